@@ -43,7 +43,7 @@ def _output_to_stderr() -> Iterator[None]:
         os.close(saved)
 
 
-def _expression(text: str) -> tuple[str | None, str]:
+def _expression(text: str) -> Located:
     """The place and the expression in `[MODULE:]EXPR`."""
     for colon in [*(at for at, character in enumerate(text) if character == ":"), -1]:
         location, expression = text[: max(colon, 0)], text[colon + 1 :].strip()

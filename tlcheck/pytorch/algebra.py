@@ -87,21 +87,15 @@ def refuse_ids(terms: Sequence[Term]) -> None:
 def holds_ids(term: Term) -> bool:
     if term.operation in ("concat", "repeat"):
         return any(map(holds_ids, term.arguments))
-    return isinstance(term.node, Position) or getattr(term.node, "operation", None) in (
-        ID_CHOICE,
-        ID_SHIFT,
-    )
+    operation = getattr(term.node, "operation", None)
+    return isinstance(term.node, Position) or operation in (ID_CHOICE, ID_SHIFT)
 
 
 def _spelled(
-    name: str,
-    run: Callable[..., Tensor],
-    *arguments: Term,
-    boolean: bool = False,
-    number: float = 0.0,
+    name: str, run: Callable[..., Tensor], *terms: Term, boolean: bool = False, number: float = 0.0
 ) -> Term:
     operation = Operation(name, f"{name} {number}", run, spelled=True, number=number)
-    return pointwise(operation, arguments, boolean=boolean)
+    return pointwise(operation, terms, boolean=boolean)
 
 
 def function(name: str, *arguments: Term) -> Term:
@@ -274,7 +268,7 @@ def vanishes_on_diagonal(term: Term, first: int, second: int) -> bool:
     return False
 
 
-def agree(left: Term, right: Term) -> bool:
+def same_formula(left: Term, right: Term) -> bool:
     """Whether two terms are the same operations on the same leaves, however indices repeat."""
     pending, seen = [(left, right)], set()
     while pending:

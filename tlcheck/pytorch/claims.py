@@ -12,13 +12,13 @@ from dataclasses import dataclass
 from functools import cache, partial
 
 import numpy as np
-from torch import Tensor
 
 import tlcheck
 from tlcheck.graphs.families import SEPARATING_BASES, cfi_pair, rook_and_shrikhande
-from tlcheck.pytorch.comparison import Floats, agree, table_of
-from tlcheck.pytorch.emit.writer import Spec
+from tlcheck.pytorch.comparison import Outputs, agree, table_of
+from tlcheck.pytorch.emit.writer import WrittenSpec
 from tlcheck.pytorch.inputs.samples import (
+    Floats,
     Sample,
     double_cover,
     renumbered,
@@ -28,8 +28,6 @@ from tlcheck.pytorch.inputs.samples import (
 from tlcheck.pytorch.refusals import Code, Refusal, not_equivariant
 from tlcheck.pytorch.trace.model import Model
 from tlcheck.pytorch.trace.values import Value
-
-Outputs = Mapping[str, Tensor]
 
 # For each test below 2-FWL, a base whose Fürer graphs it cannot tell apart, though 2-FWL can.
 BLIND_TO = {
@@ -57,16 +55,14 @@ class Challenge:
     def binds(self, k: int, layout: Value) -> bool:
         if self.k is None:
             return True
-        parts = [part for listing in layout.listings for part in listing.parts]
-        arity = sum(max((p.arity for p in s.parts), default=0) for s in layout.listings)
-        local = all(part.arity == 1 or part.origin in ("edges", "pairs") for part in parts)
+        local = all(part.arity == 1 or part.origin in ("edges", "pairs") for part in layout.parts)
         if self.copies > 1 and not (local and len(layout.listings) == 1):
             return False
         # Longer tuples would show more of the graph by their own edges.
-        return k <= self.k and arity <= max(self.k, 1) + 1
+        return k <= self.k and layout.arity <= max(self.k, 1) + 1
 
 
-def _challenges(like: Sample, large: Sample, spec: Spec, least: int) -> Iterator[Challenge]:
+def _challenges(like: Sample, large: Sample, spec: WrittenSpec, least: int) -> Iterator[Challenge]:
     yield Challenge("two numberings of one graph", None, large, renumbered(large))
     if spec.interface.is_complete(spec.inputs):
         return
@@ -81,7 +77,7 @@ def _challenges(like: Sample, large: Sample, spec: Spec, least: int) -> Iterator
 
 
 def check_claims(
-    model: Model, spec: Spec, layouts: Mapping[str, Value], like: Sample, large: Sample
+    model: Model, spec: WrittenSpec, layouts: Mapping[str, Value], like: Sample, large: Sample
 ) -> None:
     """Raise if the model refutes a bound. `like` and `large` have features of any numbers."""
     analysis = tlcheck.analyze(tlcheck.parse(spec.text))

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 import numpy as np
-from numpy.typing import NDArray
 from torch import Tensor
 
+from tlcheck.pytorch.inputs.samples import Floats
 from tlcheck.pytorch.trace.values import Value, is_graph, width
 
-Floats = NDArray[np.float64]
+Outputs = Mapping[str, Tensor]
 
 # Both sides compute in float64. A square root near 0 halves the number of correct digits.
 TOLERANCE = 1e-6

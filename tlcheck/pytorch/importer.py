@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import inspect
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from warnings import catch_warnings
@@ -13,6 +13,7 @@ import torch
 from torch import Tensor, nn
 
 from tlcheck.pytorch import progress
+from tlcheck.pytorch.comparison import Outputs
 from tlcheck.pytorch.emit.header import UNUSED, Setting, unused_remarks
 from tlcheck.pytorch.emit.writer import output_terms
 from tlcheck.pytorch.inputs.inference import Calling, infer
@@ -206,8 +207,8 @@ def _remarks(model: Model, interface: Interface, runs: Sequence[Run]) -> list[st
     return remarks
 
 
-def _same(first: Mapping[str, Tensor], second: Mapping[str, Tensor]) -> bool:
-    def entries(outputs: Mapping[str, Tensor]) -> Tensor:
+def _same(first: Outputs, second: Outputs) -> bool:
+    def entries(outputs: Outputs) -> Tensor:
         return torch.cat([tensor.to_dense().flatten().double() for tensor in outputs.values()])
 
     left, right = entries(first), entries(second)

@@ -15,6 +15,11 @@ from types import FrameType
 
 from tlcheck.diagnostics import Diagnostic, Source, Span, SpecError
 
+# Reasons that several rules give.
+BY_POSITION = "picks vertices or edges by their position"
+TWO_LISTS = "pairs the entries of two different lists by their positions"
+FOREIGN_IDS = "uses ids to index a list that they do not number"
+
 
 class Code(StrEnum):
     UNKNOWN_OPERATOR = "TL601"
@@ -129,9 +134,7 @@ def _owner(frame: FrameType) -> str:
 @cache
 def _owner_of(module: str, path: str) -> str:
     package = module.partition(".")[0]
-    if GENERATED.match(module) or path.startswith(OWN_FOLDER):
-        return "plumbing"
-    if package in PLUMBING:
+    if package in PLUMBING or GENERATED.match(module) or path.startswith(OWN_FOLDER):
         return "plumbing"
     return "library" if package in LIBRARIES else "user"
 

@@ -59,7 +59,7 @@ class Node:
 
     @cached_property
     def digest(self) -> str:
-        uses = [(child.node.digest, child.indices) for child in self.children]
+        uses = [child.key for child in self.children]
         return digest_of(type(self).__name__, self.arity, self.dimension, self.identity(), uses)
 
     def __post_init__(self) -> None:
@@ -226,6 +226,11 @@ class Term:
     @property
     def dimension(self) -> int:
         return self.node.dimension
+
+    @property
+    def key(self) -> tuple[str, tuple[int, ...]]:
+        """What identifies the term in a digest."""
+        return self.node.digest, self.indices
 
     @property
     def constant(self) -> float | None:

@@ -17,17 +17,15 @@ from tlcheck.elaborate import elaborate
 from tlcheck.evaluate import Weights, evaluate
 from tlcheck.pytorch import progress
 from tlcheck.pytorch.claims import check_claims
-from tlcheck.pytorch.comparison import Floats, agree, table_of
+from tlcheck.pytorch.comparison import Outputs, agree, table_of
 from tlcheck.pytorch.emit.header import NOISE_DECLARATION, Setting
-from tlcheck.pytorch.emit.writer import Output, Spec, write
+from tlcheck.pytorch.emit.writer import OutputBlock, WrittenSpec, write
 from tlcheck.pytorch.inputs.feeding import Feed
-from tlcheck.pytorch.inputs.samples import EDGELESS, Sample, Shape, with_hubs
+from tlcheck.pytorch.inputs.samples import EDGELESS, Floats, Sample, Shape, with_hubs
 from tlcheck.pytorch.refusals import Code, Refusal
 from tlcheck.pytorch.terms import NOISE
 from tlcheck.pytorch.trace.model import Model, Trace
-from tlcheck.pytorch.trace.values import Listing, Part, Value, length
-
-Outputs = Mapping[str, Tensor]
+from tlcheck.pytorch.trace.values import Listing, Part, Value, length, parts_at
 
 # The large graph has the most of these vertices at which a run computes about this many numbers.
 LARGE = (257, 128, 64, 40, 24)
@@ -52,11 +50,11 @@ def _program(text: str) -> ir.Program:
 class BoundSpec:
     """A spec with a trace's weights, whose noise is the vertex ids that replay recorded draws."""
 
-    def __init__(self, spec: Spec) -> None:
+    def __init__(self, spec: WrittenSpec) -> None:
         self.spec = spec
         text = spec.text.replace(f"\n{NOISE_DECLARATION}\n", "\nlabel Z : 1\n")
         self._program = _program(text)
-        self._weights = Weights(given={d.name: d.binding() for d in spec.declarations})
+        self._weights = Weights(given={name: bind() for name, bind in spec.bindings.items()})
 
     def check(
         self,
@@ -74,7 +72,7 @@ class BoundSpec:
                 continue
 
             def moved(
-                share: float, output: Output = output, layout: Value = layout
+                share: float, output: OutputBlock = output, layout: Value = layout
             ) -> Floats | None:
                 with suppress(Refusal):
                     return _block(output, layout, again(share))
@@ -85,7 +83,7 @@ class BoundSpec:
                 raise _mismatch(sample)
 
 
-def _block(output: Output, layout: Value, tensors: Outputs) -> Floats | None:
+def _block(output: OutputBlock, layout: Value, tensors: Outputs) -> Floats | None:
     """The module's entries for one output, with an axis for each listing and then the row."""
     tensor = tensors.get(output.tensor)
     if tensor is None or tuple(tensor.shape) != tuple(map(length, layout.axes)):
@@ -100,9 +98,9 @@ def _block(output: Output, layout: Value, tensors: Outputs) -> Floats | None:
     return None if table is None else table[tuple(spans)]
 
 
-def _read(output: Output, layout: Value, computed: Mapping[str, Floats]) -> Floats:
+def _read(output: OutputBlock, layout: Value, computed: Mapping[str, Floats]) -> Floats:
     """The spec's values at the same entries."""
-    parts = [s.parts[choice] for s, choice in zip(layout.listings, output.key, strict=True)]
+    parts = parts_at(layout.listings, output.key)
     vertices: list[Any] = []
     for place, part in enumerate(parts):
         along = [len(part.members) if axis == place else 1 for axis in range(len(parts))]
@@ -129,7 +127,7 @@ def _carried_over(layout: Value, inputs: Sequence[Part]) -> Value | None:
     def moved(listing: Listing) -> Listing:
         return Listing(tuple(own.get(part, part) for part in listing.parts))
 
-    if any(part.arity and part not in own for listing in layout.listings for part in listing.parts):
+    if any(part.arity and part not in own for part in layout.parts):
         return None
     axes = (tuple(f if isinstance(f, int) else moved(f) for f in axis) for axis in layout.axes)
     return replace(layout, axes=tuple(axes))
@@ -139,7 +137,7 @@ def is_finite(outputs: Outputs) -> bool:
     return all(bool(tensor.to_dense().isfinite().all()) for tensor in outputs.values())
 
 
-def verified(model: Model, runs: Sequence[Run], setting: Setting) -> Spec:
+def verified(model: Model, runs: Sequence[Run], setting: Setting) -> WrittenSpec:
     """The spec of the first trace. Raises a refusal unless every check bears it out."""
     first = runs[0]
     if not any(bool(tensor.to_dense().isfinite().any()) for tensor in first.eager.values()):
@@ -162,7 +160,7 @@ class Verifier:
     setting: Setting
     cautious: bool
 
-    def spec(self, runs: Sequence[Run]) -> Spec:
+    def spec(self, runs: Sequence[Run]) -> WrittenSpec:
         first, *others, last = runs
         bound = self._bound(first.trace)
         noisy = NOISE.name in bound.spec.inputs
@@ -239,7 +237,7 @@ class Verifier:
             run.sample, layouts, tensors, jiggled
         )
 
-    def _check_large(self, spec: Spec, run: Run) -> None:
+    def _check_large(self, spec: WrittenSpec, run: Run) -> None:
         interface, trace = self.setting.interface, run.trace
         bound = self._bound(trace)
         like = interface.draw(Shape(6, 6, 0))

@@ -9,17 +9,7 @@ from tlcheck import ir
 Pair = tuple[ir.Expr, ir.Expr]
 
 # What a node holds besides its children and its indices.
-FIELDS = (
-    "value",
-    "name",
-    "kind",
-    "exponent",
-    "relation",
-    "instance",
-    "map",
-    "aggregator",
-    "function",
-)
+FIELDS = "value name kind exponent relation instance map aggregator function"
 
 
 def same_formulas(first: ir.Program, second: ir.Program) -> bool:
@@ -72,7 +62,7 @@ def _head(expr: ir.Expr, directed: bool) -> object:
 
 
 def _fields(expr: ir.Expr) -> list[object]:
-    return [getattr(expr, name, None) for name in FIELDS]
+    return [getattr(expr, name, None) for name in FIELDS.split()]
 
 
 def _operands(expr: ir.Expr) -> Iterator[ir.Expr]:

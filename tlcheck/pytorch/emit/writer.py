@@ -20,19 +20,11 @@ from tlcheck.pytorch.inputs.samples import Sample
 from tlcheck.pytorch.rules.components import widen
 from tlcheck.pytorch.terms import ASKED, Input, Term
 from tlcheck.pytorch.trace.model import Trace
-from tlcheck.pytorch.trace.values import Key
+from tlcheck.pytorch.trace.values import Key, parts_at
 
 
 @dataclass(frozen=True)
-class Declaration:
-    """A learnable instance, and the piece of the model that it stands for, for the evaluator."""
-
-    name: str
-    binding: Callable[[], Any]
-
-
-@dataclass(frozen=True)
-class Output:
+class OutputBlock:
     """One block of a returned tensor, as a definition with an index for each vertex of an entry."""
 
     name: str
@@ -43,10 +35,12 @@ class Output:
 
 
 @dataclass(frozen=True)
-class Spec:
+class WrittenSpec:
+    """`bindings` give the evaluator the piece of the model that each learnable name stands for."""
+
     text: str
-    declarations: tuple[Declaration, ...]
-    outputs: tuple[Output, ...]
+    bindings: dict[str, Callable[[], Any]]
+    outputs: tuple[OutputBlock, ...]
     inputs: frozenset[str]
     interface: Interface
 
@@ -55,22 +49,22 @@ class Spec:
         return self.interface.graph(sample, self.inputs)
 
 
-def output_terms(trace: Trace) -> list[Output]:
+def output_terms(trace: Trace) -> list[OutputBlock]:
     outputs = []
     for tensor, value in trace.outputs.items():
         for number, (key, term) in enumerate(sorted(value.blocks.items()), 1):
             indices: list[int] = []
-            for place, (listing, choice) in enumerate(zip(value.listings, key, strict=True)):
-                indices += listing.parts[choice].indices(place)
-                if (condition := listing.parts[choice].condition_at(place)).node != ASKED:
+            for place, part in enumerate(parts_at(value.listings, key)):
+                indices += part.indices(place)
+                if (condition := part.condition_at(place)).node != ASKED:
                     term = algebra.multiply(condition, term)
             term = widen(term, value.dimension).renamed({i: n for n, i in enumerate(indices)})
             name = f"Out{tensor}" + f"_part{number}" * (len(value.blocks) > 1)
-            outputs.append(Output(name, tensor, key, len(indices), term))
+            outputs.append(OutputBlock(name, tensor, key, len(indices), term))
     return [output for output in outputs if output.term.dimension]
 
 
-def write(trace: Trace, setting: Setting, *, cautious: bool) -> Spec:
+def write(trace: Trace, setting: Setting, *, cautious: bool) -> WrittenSpec:
     unnamed = output_terms(trace)
     terms = [output.term for output in unnamed]
     layout = Layout(terms, trace.module_calls, trace.sites, cautious=cautious)
@@ -88,12 +82,12 @@ def write(trace: Trace, setting: Setting, *, cautious: bool) -> Spec:
         [f"output {line.rstrip(',')}" for line in listed],
     ]
     text = "\n\n".join("\n".join(section) for section in sections if section) + "\n"
-    bound = (Declaration(body.name(name), p.binding) for name, p in lowering.pieces.items())
-    return Spec(text, tuple(bound), tuple(outputs), frozenset(lowering.inputs), setting.interface)
+    bound = {body.name(name): piece.binding for name, piece in lowering.pieces.items()}
+    return WrittenSpec(text, bound, tuple(outputs), frozenset(lowering.inputs), setting.interface)
 
 
 def _body(
-    trace: Trace, layout: Layout, lowering: Lowering, namer: Namer, outputs: Sequence[Output]
+    trace: Trace, layout: Layout, lowering: Lowering, namer: Namer, outputs: Sequence[OutputBlock]
 ) -> Body:
     created = {node: number for number, node in enumerate(trace.sites)}
     # A node without a site was made after the run, and is only used by an output.

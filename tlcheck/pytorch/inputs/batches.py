@@ -63,9 +63,8 @@ def typed_batch_of(
     data = HeteroData()
     for key, kind in interface.kinds.items():
         if not kind.marks and kind.role != "batch":
-            data[kind.group if kind.group[1:] else kind.group[0]][key.rpartition(".")[2]] = store[
-                key
-            ]
+            group = kind.group if kind.group[1:] else kind.group[0]
+            data[group][key.rpartition(".")[2]] = store[key]
     if interface.transform:
         data = runnable(interface.transform, traced=traced)(data)
         if not isinstance(data, HeteroData):

@@ -52,7 +52,7 @@ def template_of(value: Any, key: str, found: dict[str, Any]) -> Any:
 
 def learn(values: Mapping[str, Any], given: Mapping[str, Kind]) -> Lesson:
     """`given` settles what the shapes leave open."""
-    tensors = {key: value.detach().cpu() for key, value in values.items() if _is_tensor(value)}
+    tensors = {key: t.detach().cpu() for key, t in values.items() if isinstance(t, Tensor)}
     listed = _edge_list(tensors, given)
     arcs = np.stack([tensors[key].numpy() for key in listed]) if listed else np.zeros((2, 0), int)
     arcs = arcs.reshape(2, -1) if arcs.shape[-2:-1] == (2,) else arcs[0].T
@@ -64,7 +64,7 @@ def learn(values: Mapping[str, Any], given: Mapping[str, Kind]) -> Lesson:
         if key in listed:
             continue
         if key in matrices and not listed and key == next(iter(matrices)):
-            kind: Kind | None = _matrix_kind(tensor, n)
+            kind: Kind | None = _matrix_kind(tensor)
         else:
             kind = _kind(key, tensor, sizes, given.get(key))
         if kind is None and "ptr" in tensors and tensor.shape[:1] == tensors["ptr"][1:].shape:
@@ -82,10 +82,6 @@ def learn(values: Mapping[str, Any], given: Mapping[str, Kind]) -> Lesson:
     remarks = [HAS_LOOPS] * bool((arcs[0] == arcs[1]).any())
     remarks += [REPEATS_EDGES] * (len(np.unique(arcs, axis=1).T) < len(arcs.T))
     return Lesson(kinds, constants, unknown, _is_directed(tensors, kinds, arcs), tuple(remarks))
-
-
-def _is_tensor(value: object) -> bool:
-    return isinstance(value, Tensor)
 
 
 def _edge_list(tensors: Mapping[str, Tensor], given: Mapping[str, Kind]) -> dict[str, Kind]:
@@ -144,7 +140,7 @@ def _is_matrix(key: str, tensor: Tensor, n: int) -> bool:
     return square and bool(names.attribute_for(key) == "adj" or names.GRAPH_NAME.search(key))
 
 
-def _matrix_kind(tensor: Tensor, n: int) -> Kind:
+def _matrix_kind(tensor: Tensor) -> Kind:
     dense = tensor.to_dense()
     plain = bool(((dense == 0) | (dense == 1)).all())
     diagonal = dense.diagonal(dim1=-1, dim2=-2)

@@ -39,7 +39,7 @@ def _is_relation(value: object) -> bool:
     return type(value) is tuple and len(value) == 3 and all(type(part) is str for part in value)
 
 
-def _is_data(value: object) -> bool:
+def _is_hetero_data(value: object) -> bool:
     geometric = sys.modules.get("torch_geometric.data")
     return geometric is not None and isinstance(value, geometric.HeteroData)
 
@@ -72,9 +72,11 @@ def is_heterogeneous(module: nn.Module, request: Request) -> bool:
         )
         return wants_dictionary or (hasattr(module, "graph") and bool(relations_of(module)))
     if type(request.example) not in (tuple, list, dict):
-        return _is_data(request.example)
+        return _is_hetero_data(request.example)
     arguments = bound_example(request, parameters).values()
-    return any(_is_data(a) or (type(a) is dict and any(map(_is_relation, a))) for a in arguments)
+    return any(
+        _is_hetero_data(a) or (type(a) is dict and any(map(_is_relation, a))) for a in arguments
+    )
 
 
 def first_guess(module: nn.Module, request: Request) -> Guess:
@@ -148,7 +150,7 @@ def _example(request: Request, arguments: Mapping[str, Any]) -> tuple[Stores, di
     stores: Stores = {}
     templates: dict[str, Any] = {}
     for name, argument in arguments.items():
-        if _is_data(argument):
+        if _is_hetero_data(argument):
             for key, store in [*argument.node_items(), *argument.edge_items()]:
                 size = {"num_nodes": store.num_nodes} if isinstance(key, str) else {}
                 stores[_group(key)] = {**store, **size}

@@ -129,10 +129,8 @@ def _readings(module: nn.Module, request: Request) -> list[Callable[[], Guess]]:
     if heterogeneous.is_heterogeneous(module, request):
         return [typed]
     readings: list[Callable[[], Guess]] = [partial(first_guess, module, request)]
-    if (
-        sum(p.default is p.empty for p in parameters_of(module, request)) == 1
-        and not request.inputs
-    ):
+    required = sum(p.default is p.empty for p in parameters_of(module, request))
+    if required == 1 and not request.inputs:
         # The only argument may be a `Data` under any name.
         readings.append(partial(first_guess, module, request, as_data=True))
     if request.example is None and heterogeneous.relations_of(module):
@@ -225,9 +223,7 @@ class _Search:
                 attempt = self.attempt(interface)
                 # Getting past a missing attribute need not run any operator.
                 found = len(interface.kinds) > len(start.interface.kinds) and best is start
-                if attempt.progress > best.progress or (
-                    found and attempt.progress == best.progress
-                ):
+                if (attempt.progress, found) > (best.progress, False):
                     best = attempt
                 if not best.failure:
                     break
@@ -242,9 +238,8 @@ class _Search:
             kind = interface.kinds.get(key)
             if kind and kind.is_features and key not in said and not names.attribute_for(key):
                 attempt = self.attempt(interface.changed(key, structure("none")))
-                if attempt.progress >= start.progress and str(attempt.failure) != str(
-                    start.failure
-                ):
+                is_past = str(attempt.failure) != str(start.failure)
+                if is_past and attempt.progress >= start.progress:
                     return attempt
         return start
 

@@ -12,16 +12,13 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from tlcheck.graphs import Graph
 from tlcheck.pytorch.inputs.kinds import Group, Kind
-from tlcheck.pytorch.inputs.samples import Sample, Shape, draw
+from tlcheck.pytorch.inputs.samples import Floats, Sample, Shape, draw
 from tlcheck.pytorch.inputs.typed_samples import draw_typed, marked
 from tlcheck.pytorch.terms import NOISE, ONE, Input, Node, Term, aggregate
 from tlcheck.pytorch.trace.values import Value
-
-Floats = NDArray[np.float64]
 
 # Where features of pairs make the spec's graph complete, this marks the model's own edges.
 ADJACENT = Input(2, 1, "Adjacent", boolean=True, on_edges=True)

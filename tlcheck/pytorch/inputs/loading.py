@@ -58,6 +58,10 @@ def _blaming(location: str, what: str, hint: str | None) -> Iterator[None]:
         raise _failure(site, f"{what}: {describe(error)}", hint) from error
 
 
+def _names_in(expression: str) -> set[str]:
+    return globals_read(f"({expression}\n)")
+
+
 def _standard(name: str) -> object | None:
     """What an expression may name without the user's code importing it."""
     found = {"torch": torch, "nn": nn, "Namespace": SimpleNamespace}.get(name)
@@ -98,7 +102,7 @@ class Loader:
     ) -> None:
         """Say what will be evaluated, before anything is."""
         location = location or self._home
-        names = globals_read(f"({expression}\n)")
+        names = _names_in(expression)
         if functions_only:
             names &= set(self._defined_in(location))
         self._wanted.setdefault(os.path.abspath(location), set()).update(names)
@@ -108,7 +112,7 @@ class Loader:
         return self._evaluated(expression, vars(self._module(location)), location)
 
     def model(self, expression: str) -> nn.Module:
-        found, nowhere = self.value(None, expression), Site(self._home, 0)
+        found = self.value(None, expression)
         if callable(found) and not isinstance(found, nn.Module):
             try:
                 wanted = inspect.signature(found).parameters.values()
@@ -124,9 +128,8 @@ class Loader:
         if not isinstance(found, nn.Module):
             kind = type(found).__name__
             message = f"`{expression}` gives a value of type `{kind}`, not a torch.nn.Module."
-            raise _failure(
-                nowhere, message, "Name a module, or a class or function that makes one."
-            )
+            hint = "Name a module, or a class or function that makes one."
+            raise _failure(Site(self._home, 0), message, hint)
         return found
 
     def example(self, location: str | None, expression: str) -> Any:
@@ -150,7 +153,7 @@ class Loader:
         if isinstance(tree, ast.Lambda | ast.Name):
             return cast(Callable[..., Any], self.value(location, expression))
         namespace = vars(self._module(location or self._home))
-        free = globals_read(f"({expression}\n)")
+        free = _names_in(expression)
         used = [node for node in ast.walk(tree) if isinstance(node, ast.Name) and node.id in free]
         used.sort(key=lambda node: (node.lineno, node.col_offset))
         called = {node.func for node in ast.walk(tree) if isinstance(node, ast.Call)}
@@ -169,14 +172,14 @@ class Loader:
 
     def _evaluated(self, expression: str, namespace: dict[str, Any], location: str) -> Any:
         scope = dict(namespace)
-        for name in globals_read(f"({expression}\n)") - scope.keys():
+        for name in _names_in(expression) - scope.keys():
             if (found := _standard(name)) is not None:
                 scope[name] = found
         with _blaming(location, f"`{expression}` failed", None):
             try:
                 return eval(compile(expression.strip(), "<command line>", "eval"), scope)
             except NameError as error:
-                if error.name not in globals_read(f"({expression}\n)"):
+                if error.name not in _names_in(expression):
                     raise
                 hint = did_you_mean(error.name, [*namespace, *self._defined_in(location)])
                 hint = (
@@ -194,11 +197,10 @@ class Loader:
         key = os.path.abspath(location)
         if key not in self._modules:
             progress.now(f"running {location}")
-            lets = self._lets
             wanted = self._wanted.get(key, set()) if self._definitions_only else None
             sys.argv = [location, *self._arguments]
             with _blaming(location, f"Cannot load `{location}`", SCRIPT_HINT):
-                self._modules[key] = _run(location, lets, wanted)
+                self._modules[key] = _run(location, self._lets, wanted)
         return self._modules[key]
 
 

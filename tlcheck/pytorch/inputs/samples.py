@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 
 from tlcheck.graphs import Graph
 
+Floats = NDArray[np.float64]
+
 
 @dataclass(frozen=True)
 class Sample:
@@ -18,8 +20,8 @@ class Sample:
 
     n: int
     arcs: NDArray[np.int64]
-    features: NDArray[np.float64]
-    edge_features: NDArray[np.float64]
+    features: Floats
+    edge_features: Floats
     # The pairs of vertices that a link predictor is asked to score.
     pairs: NDArray[np.int64]
     directed: bool = False

@@ -58,9 +58,7 @@ def _writes(statement: ast.stmt, imported: Collection[str]) -> Iterator[str]:
         match node:
             case ast.alias(name, alias):
                 yield alias or name.partition(".")[0]
-            case ast.Name(ctx=ast.Store()) | ast.Attribute(ctx=ast.Store()):
-                yield _root(node) or ""
-            case ast.Subscript(ctx=ast.Store()):
+            case ast.Name() | ast.Attribute() | ast.Subscript() if isinstance(node.ctx, ast.Store):
                 yield _root(node) or ""
             case ast.Expr(ast.Call(ast.Attribute(owner, method))) if method.startswith(BUILDERS):
                 if (root := _root(owner)) and (root not in imported or root == "sys"):

@@ -118,16 +118,15 @@ def first_guess(module: nn.Module, request: Request, *, as_data: bool = False) -
         {},
         {},
         {},
-        request.call or request.method,
-        request.directed or lesson.directed,
-        request.batched,
-        request.transform,
-        _data_class(data),
-        lesson.constants,
+        entry=request.call or request.method,
+        directed=request.directed or lesson.directed,
+        transform=request.transform,
+        data_class=_data_class(data),
+        constants=lesson.constants,
     )
     guess = Guess(interface, said, (), lesson.unknown, lesson.remarks)
     in_data = bool(data is not None or request.transform or Slot(None) in _slots(templates))
-    return _Matcher(guess, request, in_data=in_data).matched(parameters, templates)
+    return _ArgumentBinder(guess, request, in_data=in_data).matched(parameters, templates)
 
 
 def _slots(templates: Mapping[str, Any]) -> list[Slot]:
@@ -156,7 +155,7 @@ def bound_example(request: Request, parameters: list[Parameter]) -> dict[str, An
     return dict(zip(known, arguments, strict=False))
 
 
-class _Matcher:
+class _ArgumentBinder:
     """Gives each parameter an input. With `in_data`, the inputs are the attributes of a `Data`."""
 
     def __init__(self, guess: Guess, request: Request, *, in_data: bool) -> None:
@@ -197,8 +196,7 @@ class _Matcher:
         dense = not any(kind.role in ("edge_list", "sources") for kind in self._kinds.values())
         kinds = {key: completed(key, k, request, dense=dense) for key, k in self._kinds.items()}
         interface = replace(self._guess.interface, kinds=kinds, args=args, kwargs=kwargs)
-        batched = request.batched and dense
-        interface = replace(interface, batched=batched)
+        interface = replace(interface, batched=request.batched and dense)
         return replace(self._guess, interface=interface, said=self._said, omitted=tuple(omitted))
 
     def _first(self, role: str) -> str | None:

@@ -14,10 +14,10 @@ import torch
 from torch import Tensor
 
 from tlcheck.pytorch import algebra
-from tlcheck.pytorch.comparison import TOLERANCE, Floats
+from tlcheck.pytorch.comparison import TOLERANCE
 from tlcheck.pytorch.inputs.feeding import Feed
 from tlcheck.pytorch.inputs.interface import Interface
-from tlcheck.pytorch.inputs.samples import Sample, Shape, with_hubs
+from tlcheck.pytorch.inputs.samples import Floats, Sample, Shape, with_hubs
 from tlcheck.pytorch.matching.formulas import (
     Formula,
     adjacency,
@@ -26,9 +26,9 @@ from tlcheck.pytorch.matching.formulas import (
     equality,
     parse_definitions,
 )
-from tlcheck.pytorch.matching.lists import Column, Listed, Lists, same
+from tlcheck.pytorch.matching.lists import Column, Listed, ListFinder, same
 from tlcheck.pytorch.refusals import Code, Refusal
-from tlcheck.pytorch.rules.components import assemble, components, concatenate
+from tlcheck.pytorch.rules.components import concatenate, entries_of
 from tlcheck.pytorch.terms import Term, Undefined, constant
 from tlcheck.pytorch.trace import ids
 from tlcheck.pytorch.trace.counts import Quantity
@@ -144,7 +144,7 @@ class _Matcher:
         self.unmatched: dict[str, str] = {}
         self._features = [*_features(interface, samples), *definitions]
         self._atoms = equality(samples), adjacency(samples), distance(samples)
-        self._search = Lists(samples, definitions)
+        self._search = ListFinder(samples, definitions)
         self._lists = self._found_lists(self._tagged(interface))
 
     def _tagged(self, interface: Interface) -> dict[str, list[Tensor]]:
@@ -263,8 +263,7 @@ class _Matcher:
                     found = table[tuple(vertices[index][number] for index in at)]
                     rows.append(np.broadcast_to(found, (entries, table.shape[-1])))
                 table, term = np.concatenate(rows), formula.term.renamed(dict(enumerate(at)))
-                for place, component in enumerate(components(term, table.shape[1])):
-                    yield assemble([component]), table[:, place].copy()
+                yield from zip(entries_of(term, table.shape[1]), table.T.copy(), strict=True)
 
     def _computed(self, flat: Floats, vertices: Mapping[int, Column]) -> Term | None:
         for term, numbers in self._reads(vertices, self._definitions):

@@ -15,10 +15,9 @@ from tlcheck.elaborate import elaborate
 from tlcheck.evaluate import evaluate
 from tlcheck.graphs import Graph
 from tlcheck.pytorch import algebra
-from tlcheck.pytorch.comparison import Floats
-from tlcheck.pytorch.inputs.samples import Sample
+from tlcheck.pytorch.inputs.samples import Floats, Sample
 from tlcheck.pytorch.refusals import Code, Refusal
-from tlcheck.pytorch.rules.components import assemble, components, concatenate, total, widen
+from tlcheck.pytorch.rules.components import concatenate, entries_of, total, widen
 from tlcheck.pytorch.terms import DISTANCE, EDGE, Inverse, Term, aggregate, constant
 from tlcheck.pytorch.trace import ids
 
@@ -114,7 +113,7 @@ def _term(node: ir.Expr, names: Mapping[str, int], known: Mapping[ir.Definition,
         case ir.Linear(map="total"):
             return total(parts[0], node.operand.dim)
         case ir.Linear(map=int(place)):
-            return assemble([components(parts[0], node.operand.dim)[place]])
+            return entries_of(parts[0], node.operand.dim)[place]
         case ir.MatrixOp(name="distance"):
             return DISTANCE(*own)
         case ir.MatrixOp(name="inverse"):

@@ -34,7 +34,7 @@ class Listed:
 
 
 @dataclass(frozen=True)
-class Test:
+class TupleTest:
     """A 0-or-1 term, and on each graph a table with an axis, maybe of size 1, for each index."""
 
     term: Term
@@ -49,7 +49,7 @@ def _listing(origin: str, condition: Term, members: NDArray[np.int64]) -> Listin
     return Listing((Part(origin, members.shape[1], condition, torch.tensor(members)),))
 
 
-class Lists:
+class ListFinder:
     def __init__(self, samples: Sequence[Sample], definitions: Sequence[Formula]) -> None:
         self._samples, self._definitions = samples, definitions
         self._pairwise = adjacency(samples), equality(samples), distance(samples)
@@ -81,15 +81,15 @@ class Lists:
         axes = tuple((_listing(origin, condition, own),) for own in members)
         return Listed(tuple(columns), tuple(range(len(columns))), axes)
 
-    def _condition(self, members: Sequence[NDArray[np.int64]]) -> list[Test] | None:
+    def _condition(self, members: Sequence[NDArray[np.int64]]) -> list[TupleTest] | None:
         arity = members[0].shape[1]
         shapes = [(sample.n,) * arity for sample in self._samples]
 
-        def passed(test: Test) -> bool:
+        def passed(test: TupleTest) -> bool:
             triples = zip(test.tables, shapes, members, strict=True)
             return all(np.broadcast_to(t, shape)[tuple(own.T)].all() for t, shape, own in triples)
 
-        def suffice(tests: Sequence[Test]) -> bool:
+        def suffice(tests: Sequence[TupleTest]) -> bool:
             for number, (shape, own) in enumerate(zip(shapes, members, strict=True)):
                 tables = (test.tables[number] for test in tests)
                 if reduce(np.logical_and, tables, np.ones(shape, dtype=bool)).sum() != len(own):
@@ -104,15 +104,15 @@ class Lists:
                 kept = others
         return kept
 
-    def _tests(self, members: Sequence[NDArray[np.int64]]) -> Iterator[Test]:
+    def _tests(self, members: Sequence[NDArray[np.int64]]) -> Iterator[TupleTest]:
         """The plainest first."""
         arity, (edge, equal, length) = members[0].shape[1], self._pairwise
 
-        def placed(term: Term, tables: Sequence[NDArray[np.bool_]], at: Sequence[int]) -> Test:
+        def placed(term: Term, tables: Sequence[NDArray[np.bool_]], at: Sequence[int]) -> TupleTest:
             spare = tuple(range(len(at), arity))
             moved = (np.expand_dims(table[..., 0], spare) for table in tables)
             moved = (np.moveaxis(table, range(len(at)), at) for table in moved)
-            return Test(term.renamed(dict(enumerate(at))), tuple(moved))
+            return TupleTest(term.renamed(dict(enumerate(at))), tuple(moved))
 
         choose = permutations if self._samples[0].directed else combinations
         pairs = list(choose(range(arity), 2))

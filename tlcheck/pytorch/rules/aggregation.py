@@ -127,7 +127,7 @@ def _with_loops(multisets: Sequence[Multiset]) -> Multiset | None:
             continue
         at_centre = edges.body.renamed({neighbour: centre})
         apart = algebra.vanishes_on_diagonal(edges.condition, centre, neighbour)
-        if apart and algebra.agree(at_centre, loop.body):
+        if apart and algebra.same_formula(at_centre, loop.body):
             condition = algebra.add(edges.condition, algebra.equal(centre, neighbour))
             return replace(edges, condition=condition)
     return None

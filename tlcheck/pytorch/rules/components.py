@@ -61,6 +61,11 @@ def assemble(chosen: Sequence[Component]) -> Term:
     return _select(_concat(sources), [starts[term] + p for term, run in runs for p in run])
 
 
+def entries_of(term: Term, dimension: int) -> list[Term]:
+    """Each component as a term of its own."""
+    return [assemble([component]) for component in components(term, dimension)]
+
+
 def concatenate(terms: Sequence[Term]) -> Term:
     return assemble([c for term in terms for c in components(term, term.dimension)])
 

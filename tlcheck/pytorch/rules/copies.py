@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
-from tlcheck.pytorch.rules.shapes import concatenated, replaced, take_parts, unfolded
+from tlcheck.pytorch.rules.shapes import concatenated, replaced, take_parts, unfolded, unsqueezed
 from tlcheck.pytorch.trace.calls import Call
 from tlcheck.pytorch.trace.trees import mapped
 from tlcheck.pytorch.trace.values import Listing, Value
@@ -40,7 +40,7 @@ def _folded(value: Value) -> Value:
         if period is None or not any(part.arity for part in parts):
             continue
         pieces = [take_parts(value, dim, range(at, at + period)) for at in range(0, total, period)]
-        rows = [replace(p, axes=replaced(p.axes, dim, (1,), p.axes[dim])) for p in pieces]
+        rows = [unsqueezed(piece, dim) for piece in pieces]
         axes = replaced(value.axes, dim, (len(rows), Listing(parts[:period])))
         value = Value(axes, concatenated(rows, dim).blocks, value.dtype)
     return value

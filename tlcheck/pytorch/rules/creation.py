@@ -7,23 +7,10 @@ from itertools import product
 from torch import Tensor
 
 from tlcheck.pytorch import algebra
-from tlcheck.pytorch.refusals import (
-    Code,
-    Refusal,
-    misused_id,
-    not_equivariant,
-)
+from tlcheck.pytorch.refusals import Code, Refusal, misused_id, not_equivariant
 from tlcheck.pytorch.rules.components import concatenate
 from tlcheck.pytorch.rules.pointwise import cast
-from tlcheck.pytorch.terms import (
-    NOISE,
-    ONE,
-    Operation,
-    Term,
-    Undefined,
-    aggregate,
-    apply,
-)
+from tlcheck.pytorch.terms import NOISE, ONE, Operation, Term, Undefined, aggregate, apply
 from tlcheck.pytorch.trace import ids
 from tlcheck.pytorch.trace.calls import Call, rule
 from tlcheck.pytorch.trace.values import (

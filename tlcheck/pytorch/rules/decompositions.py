@@ -1,7 +1,7 @@
 """Operators rewritten in simpler ones, which are then traced in their place.
 
 A decomposition gets the real arguments by name, and returns `NotImplemented` to leave the call to
-its rule. Any mistake here shows in verification, which runs the original operator.
+its rule. Verification runs the original operator.
 """
 
 from __future__ import annotations
@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 import torch
 from torch import Tensor
 
-from tlcheck.pytorch.refusals import not_equivariant, unknown
+from tlcheck.pytorch.refusals import BY_POSITION, not_equivariant, unknown
 from tlcheck.pytorch.rules.features import dims_of
 from tlcheck.pytorch.rules.pointwise import cast
 from tlcheck.pytorch.trace.calls import Call
@@ -45,7 +45,7 @@ def _over_graph(call: Call, dims: Sequence[int]) -> bool:
 def unbind(call: Call) -> Any:
     tensor, dim = call.tensors["self"], call["dim"]
     if not tensor.shape[dim] and is_graph(call.first.axes[dim]):
-        raise not_equivariant("picks vertices or edges by their position")
+        raise not_equivariant(BY_POSITION)
     return [tensor.select(dim, position) for position in range(tensor.shape[dim])]
 
 
@@ -421,10 +421,10 @@ def _explicit(equation: str, ranks: Sequence[int]) -> tuple[list[str], str]:
     spare = "".join(letter for letter in ascii_letters if letter not in equation)[: max(hidden)]
     if not arrow:
         output = "..." + "".join(sorted(c for c in left if c.isalpha() and left.count(c) == 1))
-    pairs = zip(inputs, hidden, strict=True)
-    return [s.replace("...", spare[len(spare) - n :]) for s, n in pairs], output.replace(
-        "...", spare
-    )
+    inputs = [
+        s.replace("...", spare[len(spare) - n :]) for s, n in zip(inputs, hidden, strict=True)
+    ]
+    return inputs, output.replace("...", spare)
 
 
 def _without_repeats(tensor: Tensor, labels: str) -> tuple[Tensor, str]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from tlcheck.pytorch.refusals import fixed_graph, not_equivariant, unknown
 from tlcheck.pytorch.terms import ZERO, Inverse
 from tlcheck.pytorch.trace.calls import Call, mixing, row_function, rule
-from tlcheck.pytorch.trace.values import STRIDE, Static, Value, filled, is_graph, lift, trailing
+from tlcheck.pytorch.trace.values import STRIDE, Static, Value, filled, is_graph, lift
 
 
 def along(call: Call, dims: list[int], *, linear: bool = False) -> list[Value]:
@@ -31,7 +31,7 @@ def dims_of(call: Call) -> list[int]:
 @rule(
     """
     mode argmin cumsum cumprod cummax cummin logcumsumexp
-    glu softmax log_softmax logsumexp var std linalg_vector_norm linalg_cross all any
+    glu softmax log_softmax logsumexp var std linalg_vector_norm linalg_cross
     """
 )
 def along_dim(call: Call) -> Value | list[Value]:
@@ -174,7 +174,7 @@ def bilinear(call: Call) -> Value:
         raise unknown("is given weights that depend on the graph")
     rank = call.results[0].dim()
     values = [operand for operand in call.operands if isinstance(operand, Value)]
-    return row_function(call, [[*trailing(rank - 1, rank - 1), None]] * len(values))
+    return row_function(call, [[*range(rank - 1), None]] * len(values))
 
 
 @rule("lstm gru rnn_tanh rnn_relu")
@@ -209,13 +209,10 @@ def weighted_sum(call: Call) -> Value:
     inputs, output = call["equation"].split("->")
     labels, fixed = inputs.split(",")
     value, weight = call["tensors"]
+    targets = [[output.index(c) if c in output else None for c in own] for own in (labels, fixed)]
     if isinstance(weight, Value):
-        places = [
-            [output.index(c) if c in output else None for c in own] for own in (labels, fixed)
-        ]
-        return row_function(call, places)
+        return row_function(call, targets)
     for label, size in zip(fixed, weight.tensor.shape, strict=True):
         if size != 1 and label in labels and is_graph(value.axes[labels.index(label)]):
             raise fixed_graph("gives each vertex or edge a weight of its own")
-    targets = [output.index(label) if label in output else None for label in labels]
-    return row_function(call, [targets], linear=True)
+    return row_function(call, targets[:1], linear=True)

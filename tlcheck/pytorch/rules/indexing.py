@@ -10,13 +10,15 @@ import torch
 from torch import Tensor
 
 from tlcheck.pytorch import algebra
-from tlcheck.pytorch.refusals import (
-    Refusal,
-    fixed_graph,
-    unknown,
+from tlcheck.pytorch.refusals import Refusal, fixed_graph, unknown
+from tlcheck.pytorch.rules.components import (
+    Component,
+    assemble,
+    components,
+    concatenate,
+    entries_of,
 )
-from tlcheck.pytorch.rules.components import Component, assemble, components, concatenate
-from tlcheck.pytorch.rules.shapes import replaced, take_features
+from tlcheck.pytorch.rules.shapes import replaced, take_features, with_axis
 from tlcheck.pytorch.terms import EQUAL, VERTEX_ID, ZERO, Term, digest_of
 from tlcheck.pytorch.trace import ids
 from tlcheck.pytorch.trace.calls import Call, mixing, row_function, rule
@@ -39,6 +41,7 @@ from tlcheck.pytorch.trace.values import (
     lift,
     listings_of,
     moved,
+    parts_at,
     permute,
     trailing,
     width,
@@ -89,7 +92,7 @@ def looked_up(table: Value, indices: Sequence[Operand]) -> Value:
     spare = first + len(table.listings)
     places = [spare + n if n < indexed else first + n - indexed for n in range(len(table.listings))]
 
-    def read(positions: list[Term], known: Term, rest_key: Key) -> list[Component]:
+    def read(positions: Sequence[Term], known: Term, rest_key: Key) -> list[Component]:
         positions = [ids.resolved(position, known) for position in positions]
         for number, position in enumerate(positions):
             if position.operation == "where" and algebra.holds_ids(position):
@@ -115,8 +118,7 @@ def looked_up(table: Value, indices: Sequence[Operand]) -> Value:
     blocks = {}
     for key, terms in aligned.rows.items():
         known = ids.condition_of(listings_of(aligned.axes), key)
-        columns = zip(*(components(term, entries) for term in terms), strict=True)
-        spots = [[assemble([component]) for component in column] for column in columns]
+        spots = list(zip(*(entries_of(term, entries) for term in terms), strict=True))
         for rest_key in {choice[indexed:]: None for choice in table.blocks}:
             blocks[key + rest_key] = assemble(
                 [c for at in spots for c in read(at, known, rest_key)]
@@ -152,7 +154,7 @@ def selected(call: Call, table: Operand, dim: int, index: Operand) -> Value:
             return _computed_lookup(call, table, dim, index)
         if not any(map(is_graph, index.axes)):
             taken = take_features(lift(table), dim, positions)
-            return replace(taken, axes=replaced(taken.axes, dim, *index.axes))
+            return with_axis(taken, dim, *index.axes)
         if isinstance(table, Static) and len(positions) == 1:
             row = table.tensor.select(dim, positions[0])
             entry = replace(table, key=digest_of(table.key, dim, positions), tensor=row).term()
@@ -167,7 +169,7 @@ def selected(call: Call, table: Operand, dim: int, index: Operand) -> Value:
 
 def _computed_lookup(call: Call, table: Operand, dim: int, index: Operand) -> Value:
     """Features picked by a value, as in an embedding."""
-    if isinstance(index, Value) and any(map(algebra.holds_ids, index.blocks.values())):
+    if isinstance(index, Value) and index.holds_ids:
         raise fixed_graph("looks vertex ids up in a table of fixed size")
     count = len(index.axes)
     targets: dict[int, list[int | None]] = {
@@ -243,7 +245,7 @@ def filter_by(mask: Value, tensor: Tensor) -> Filter:
     parts, sources, names = [], [], []
     start = 0
     for key, term in sorted(mask.blocks.items()):
-        chosen = [listing.parts[choice] for listing, choice in zip(listings, key, strict=True)]
+        chosen = parts_at(listings, key)
         whole, renaming = joined(chosen)
         condition = algebra.multiply(whole.condition, algebra.truth(term).renamed(renaming))
         rows = kept[start : start + len(whole.members)]

@@ -22,7 +22,14 @@ from tlcheck.pytorch.rules.aggregation import Multiset, unmasked
 from tlcheck.pytorch.rules.components import assemble, components, concatenate, widen
 from tlcheck.pytorch.rules.indexing import index_select, move_front, to_front
 from tlcheck.pytorch.rules.scattering import without_copies
-from tlcheck.pytorch.rules.shapes import as_listing, concatenated, replaced, slice_of, take_parts
+from tlcheck.pytorch.rules.shapes import (
+    any_entry,
+    as_listing,
+    concatenated,
+    replaced,
+    slice_of,
+    with_axis,
+)
 from tlcheck.pytorch.terms import (
     ONE,
     ZERO,
@@ -38,7 +45,6 @@ from tlcheck.pytorch.terms import (
 from tlcheck.pytorch.trace import ids
 from tlcheck.pytorch.trace.calls import Call, rule
 from tlcheck.pytorch.trace.values import (
-    EXTRA,
     STRIDE,
     Listing,
     Part,
@@ -75,8 +81,7 @@ class Sorted(Undefined):
     descending: bool
 
     def identity(self) -> object:
-        terms = [(t.node.digest, t.indices) for t in (self.body, self.part.condition)]
-        return terms, self.part.origin, self.descending
+        return [self.body.key, self.part.condition.key], self.part.origin, self.descending
 
 
 def _one_list(value: Value, dim: int) -> tuple[Value, Part]:
@@ -96,7 +101,7 @@ def sort(call: Call) -> list[Value]:
     terms, alone = set(value.blocks.values()), value.dimension == len(value.listings) == 1
     if alone and call.get("stable") and len(terms) == 1 and terms.pop().constant is not None:
         results = [value, replace(ids.numbers(value.axes[dim]), axes=value.axes)]
-    elif any(map(algebra.holds_ids, value.blocks.values())):
+    elif value.holds_ids:
         if value.dimension > 1 or sum(map(is_graph, value.axes)) > 1:
             raise misused_id("sorts several lists of ids at once")
         results = _by_ids(call, as_listing(value, dim), dim)
@@ -120,13 +125,11 @@ def _in_a_known_order(keys: Value, order: Tensor) -> tuple[Part, dict[int, int]]
     names = {index: place for place, index in enumerate(indices)}
     condition = ids.oriented(part.condition.renamed(names))
     if digits:
-        return Part(
-            lexicographic(part.arity), part.arity, condition, part.members[order][:, digits]
-        ), names
+        members = part.members[order][:, digits]
+        return Part(lexicographic(part.arity), part.arity, condition, members), names
     # Sorted by their numbers in another list, the tuples are in the order of that one.
-    return (
-        (listing.parts[0], names) if listing and listing.parts[0].condition == condition else None
-    )
+    other = listing and listing.parts[0]
+    return (other, names) if other and other.condition == condition else None
 
 
 def _by_ids(call: Call, keys: Value, dim: int) -> list[Value]:
@@ -151,7 +154,7 @@ def _by_ids(call: Call, keys: Value, dim: int) -> list[Value]:
     if not condition.node.boolean:
         raise misused_id("sorts a list in which a tuple may occur twice")
     origins = [(part.origin, part.condition.node.digest) for part in parts]
-    by = call.key(lambda value: [(t.node.digest, t.indices) for t in value.blocks.values()])
+    by = call.key(lambda value: [term.key for term in value.blocks.values()])
     merged = Part(f"{SORTED} {digest_of(origins, by)}", arity, condition, torch.cat(members)[order])
     axes = replaced(keys.axes, dim, (Listing((merged,)),))
     return [Value(axes, {(0,): term}) for term in results]
@@ -241,10 +244,8 @@ def _entries(value: Value, dim: int, count: int, pick: Picker) -> Value | None:
             own, others = indices[: node.part.arity], indices[node.part.arity :]
             if own != node.part.indices(place) or any(i // STRIDE == place for i in others):
                 return None
-            body, size = (
-                widen(node.body.renamed(dict(enumerate(indices))), node.dimension),
-                node.dimension,
-            )
+            size = node.dimension
+            body = widen(node.body.renamed(dict(enumerate(indices))), size)
             picked = pick(Multiset(own, node.part.condition_at(place), body), node.descending)
             entries = components(picked, count * size)
             found[term] = [assemble(entries[at * size : (at + 1) * size]) for at in range(count)]
@@ -256,8 +257,7 @@ def _entries(value: Value, dim: int, count: int, pick: Picker) -> Value | None:
         replace(value, blocks={k: found[t][at] for k, t in value.blocks.items()})
         for at in range(count)
     ]
-    alone = replaced(value.axes, dim, (Listing((EXTRA,)),))
-    return concatenated([take_parts(replace(row, axes=alone), dim, range(1)) for row in rows], dim)
+    return concatenated([any_entry(row, dim) for row in rows], dim)
 
 
 @rule("select slice")
@@ -285,7 +285,7 @@ def at_positions(call: Call) -> Value:
 
     result = _entries(value, dim, end - start, pick)
     assert result is not None
-    return replace(result, axes=replaced(result.axes, dim)) if call.name == "select" else result
+    return with_axis(result, dim) if call.name == "select" else result
 
 
 @rule("index_select")
@@ -321,13 +321,11 @@ def order_statistic(call: Call) -> Sequence[Value]:
         median = getattr(torch, call.name)
         result = _statistics(value, dims[0], 1, call.name, lambda rows: median(rows, 0)[0])
     elif call.name == "kthvalue":
-        result = _statistics(
-            value, dims[0], 1, *_ranks(slice(call["k"] - 1, call["k"]), descending=False)
-        )
+        ranks = _ranks(slice(call["k"] - 1, call["k"]), descending=False)
+        result = _statistics(value, dims[0], 1, *ranks)
     elif call["sorted"]:
-        result = _statistics(
-            value, dims[0], call["k"], *_ranks(slice(call["k"]), descending=call["largest"])
-        )
+        ranks = _ranks(slice(call["k"]), descending=call["largest"])
+        result = _statistics(value, dims[0], call["k"], *ranks)
     else:
         raise _ties()
     result = reshape(result, call.results[0].shape)

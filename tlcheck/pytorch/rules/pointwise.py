@@ -11,7 +11,7 @@ from torch import Tensor
 
 from tlcheck.pytorch import algebra
 from tlcheck.pytorch.refusals import misused_id
-from tlcheck.pytorch.rules.components import assemble, components, concatenate
+from tlcheck.pytorch.rules.components import concatenate, entries_of
 from tlcheck.pytorch.terms import ONE, Operation, Term, constant, digest_of
 from tlcheck.pytorch.trace import ids
 from tlcheck.pytorch.trace.calls import Call, as_operand, rule
@@ -37,7 +37,7 @@ SYMBOLS = {"eq": "=", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
 
 
 def _has_ids(operand: object) -> bool:
-    return isinstance(operand, Value) and any(map(algebra.holds_ids, operand.blocks.values()))
+    return isinstance(operand, Value) and operand.holds_ids
 
 
 def _may_be_offsets(operand: Operand | float) -> bool:
@@ -58,14 +58,10 @@ def entrywise(build: Callable[..., Term], *operands: Operand | float) -> Value:
     for key, terms in aligned.rows.items():
         known = ids.condition_of(listings_of(aligned.axes), key)
         size = dimension if any(term.dimension > 1 for term in terms) else 1
-        columns = zip(*(_entries(term, size) for term in terms), strict=True)
+        columns = zip(*(entries_of(term, size) for term in terms), strict=True)
         built = [build(*(ids.resolved(entry, known) for entry in column)) for column in columns]
         blocks[key] = concatenate(built)
     return Value(aligned.axes, blocks)
-
-
-def _entries(term: Term, size: int) -> list[Term]:
-    return [assemble([component]) for component in components(term, size)]
 
 
 @rule(UNTAGGED)
@@ -228,12 +224,12 @@ def cast(given: Operand | float, dtype: torch.dtype) -> Value:
     value = lift(as_operand(given))
     if dtype == torch.bool:
         return entrywise(algebra.truth, value)
-    if _has_ids(value) and dtype.itemsize < 4:
+    if value.holds_ids and dtype.itemsize < 4:
         raise misused_id("keeps vertex ids in a type that is too narrow for a large graph")
     if dtype in WRAPPING and value.dtype not in (dtype, torch.bool):
         wrap = Operation("wrap", f"wrap {dtype}", lambda numbers: numbers.long().to(dtype).double())
         return entrywise(lambda term: algebra.pointwise(wrap, [term]), value)
-    if dtype.is_floating_point or not value.dtype.is_floating_point or _has_ids(value):
+    if dtype.is_floating_point or not value.dtype.is_floating_point or value.holds_ids:
         return value
     return entrywise(algebra.truncate, value)
 

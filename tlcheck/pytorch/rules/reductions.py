@@ -42,6 +42,7 @@ from tlcheck.pytorch.trace.values import (
     keys_of,
     listings_of,
     moved,
+    parts_at,
 )
 
 AGGREGATORS = {"sum": "sum", "mean": "mean", "prod": "prod", "amax": "max", "amin": "min"}
@@ -103,8 +104,8 @@ def reduction(call: Call) -> Value | list[Value]:
     if call.name == "max" and "dim" not in call.arguments and (last := _last_id(call, value)):
         return filled([], last)
     if call.name == "max" and "dim" not in call.arguments and _only_ids(value):
-        conditions = [part.condition for listing in value.listings for part in listing.parts]
-        key = digest_of([(t.node.digest, t.indices) for t in [*value.blocks.values(), *conditions]])
+        terms = [*value.blocks.values(), *(part.condition for part in value.parts)]
+        key = digest_of([term.key for term in terms])
         return filled([], LargestId(0, 1, inferred_size(), key)())
     with_places = len(call.results) == 2
     if with_places and not any(is_graph(value.axes[dim]) for dim in dims):
@@ -139,7 +140,7 @@ def _last_id(call: Call, value: Value) -> Term | None:
 
 
 def _covers(call: Call, value: Value, key: Key, term: Term, axis: Axis) -> bool:
-    parts = [listing.parts[choice] for listing, choice in zip(value.listings, key, strict=True)]
+    parts = parts_at(value.listings, key)
     if len(set(term.indices)) != len(term.indices):
         return False
     own = ids.entry_number(axis, (0,) * len(axis)).term

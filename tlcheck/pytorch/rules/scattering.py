@@ -11,7 +11,14 @@ from functools import partial
 import torch
 
 from tlcheck.pytorch import algebra
-from tlcheck.pytorch.refusals import fixed_graph, misused_id, not_equivariant, unknown
+from tlcheck.pytorch.refusals import (
+    FOREIGN_IDS,
+    TWO_LISTS,
+    fixed_graph,
+    misused_id,
+    not_equivariant,
+    unknown,
+)
 from tlcheck.pytorch.rules.aggregation import NEUTRAL, Multiset, combine, count, inhabited
 from tlcheck.pytorch.rules.indexing import (
     coordinates,
@@ -27,10 +34,12 @@ from tlcheck.pytorch.rules.pointwise import cast, choose, entrywise
 from tlcheck.pytorch.rules.reductions import AGGREGATORS
 from tlcheck.pytorch.rules.shapes import (
     concatenated,
+    feature_at,
     put_features,
     replaced,
     take_features,
     unfolded,
+    unsqueezed,
 )
 from tlcheck.pytorch.terms import EQUAL, ONE, VERTEX_ID, ZERO, Term
 from tlcheck.pytorch.trace import ids
@@ -88,7 +97,7 @@ def scattered(
     aligned = broadcast([source, filled((*entries, *rest), ONE), *columns])
     sent = listings_of(aligned.axes[: len(aligned.axes) - len(rest)])
     if aligned.axes[len(aligned.axes) - len(rest) :] != rest:
-        raise not_equivariant("pairs the entries of two different lists by their positions")
+        raise not_equivariant(TWO_LISTS)
     # The entries that are sent get indices beyond all of the result's.
     first, spare = len(listings_of(targets)), len(base.listings)
     places = [spare + number for number in range(len(sent))] + list(range(first, spare))
@@ -142,7 +151,7 @@ def without_copies(multiset: Multiset) -> Multiset:
 
 def _grouped(base: Value, index: Operand, source: Value, how: str, with_base: bool) -> Value:
     """One aggregation for each of a fixed number of groups, such as the types of vertices."""
-    if isinstance(index, Static) or any(map(algebra.holds_ids, index.blocks.values())):
+    if isinstance(index, Static) or index.holds_ids:
         raise fixed_graph("sends values by vertex id into a tensor of fixed size")
     rows = []
     for group in range(width(base.axes[0])):
@@ -203,9 +212,9 @@ def _along(call: Call, dims: list[int], indices: Sequence[Operand], source: Valu
     )
     index = lift(indices[0])
     is_typed = all(map(ids.is_shifted, index.blocks.values())) and len(base.axes[0]) == 2
-    if is_typed and len(indices) == 1 and 1 < width(base.axes[0]) <= MAX_GROUPS:
-        return _cast_back(call, to_back(_by_type(call, base, index, send), dims))
-    return _cast_back(call, to_back(send(base, indices), dims))
+    is_typed = is_typed and len(indices) == 1 and 1 < width(base.axes[0]) <= MAX_GROUPS
+    result = _by_type(call, base, index, send) if is_typed else send(base, indices)
+    return _cast_back(call, to_back(result, dims))
 
 
 def _by_type(call: Call, base: Value, index: Value, send: Callable[..., Value]) -> Value:
@@ -216,21 +225,20 @@ def _by_type(call: Call, base: Value, index: Value, send: Callable[..., Value]) 
     axis: Axis = (listing, types) if place else (types, listing)
     blank = all(term.constant is not None for term in base.blocks.values())
     if axis != base.axes[0] and not blank:
-        raise misused_id("uses ids to index a list that they do not number")
+        raise misused_id(FOREIGN_IDS)
     own = entrywise(partial(ids.shrunk, divisor=types), own) if place else own
     call.assumptions.add(f"each type that is added to an id is one of 0 to {types - 1}")
     rest = rest if place else entrywise(partial(_divided, size=listing.size), rest)
     table, rows = replace(base, axes=(*zip(axis), *base.axes[1:])), []
     for number in range(types):
         only = entrywise(partial(algebra.compare, "="), rest, number)
-        row = replace(take_features(table, place, [number]), axes=replaced(table.axes, place))
-        rows.append(replace(send(row, [own], only=only), axes=replaced(table.axes, place, (1,))))
+        rows.append(unsqueezed(send(feature_at(table, place, number), [own], only=only), place))
     return replace(concatenated(rows, place), axes=(axis, *base.axes[1:]))
 
 
 def _divided(product: Term, size: Term) -> Term:
     if product.operation != "*" or size not in product.arguments:
-        raise misused_id("uses ids to index a list that they do not number")
+        raise misused_id(FOREIGN_IDS)
     return product.arguments[product.arguments[0] == size]
 
 
@@ -337,7 +345,7 @@ def _unfiltered(base: Value, dim: int, mask: Value, tensor: torch.Tensor, source
     shape = masked(base, dim, mask, tensor).axes
     source = expand(source, shape)
     if source.axes != shape or len(source.listings) != 1:
-        raise not_equivariant("pairs the entries of two different lists by their positions")
+        raise not_equivariant(TWO_LISTS)
     kept = filter_by(mask, tensor)
     blocks = dict.fromkeys(mask.blocks, ZERO)
     for number, (key, names) in enumerate(zip(kept.sources, kept.names, strict=True)):

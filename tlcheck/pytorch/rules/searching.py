@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 import torch
 
 from tlcheck.pytorch import algebra
 from tlcheck.pytorch.refusals import misused_id, not_equivariant, unknown
-from tlcheck.pytorch.rules.components import assemble, components
+from tlcheck.pytorch.rules.components import entries_of
 from tlcheck.pytorch.rules.features import along_dim, dims_of
 from tlcheck.pytorch.rules.indexing import looked_up, masked, nonzero_of
 from tlcheck.pytorch.rules.ordering import lexicographic
 from tlcheck.pytorch.rules.pointwise import entrywise
 from tlcheck.pytorch.rules.scattering import ASSIGN, scattered
-from tlcheck.pytorch.rules.shapes import as_listing, take_features
+from tlcheck.pytorch.rules.shapes import as_listing, feature_at
 from tlcheck.pytorch.terms import ONE, ZERO, Term, Undefined
 from tlcheck.pytorch.trace import ids
 from tlcheck.pytorch.trace.calls import Call, row_function, rule
@@ -54,7 +52,7 @@ def only_match(call: Call) -> Value | list[Value]:
     if is_table and not call["keepdim"] and all(t.node.boolean for t in mask.blocks.values()):
         found = nonzero_of(mask, call.tensors["self"])
         if found.axes[0] == mask.axes[0]:
-            return replace(take_features(found, 1, [1]), axes=found.axes[:1])
+            return feature_at(found, 1, 1)
     return along_dim(call)
 
 
@@ -62,11 +60,7 @@ def only_match(call: Call) -> Value | list[Value]:
 def unique(call: Call) -> list[Value]:
     """The distinct entries, each one's place among them, and their numbers."""
     value = call.first
-    terms = [
-        assemble([component])
-        for term in value.blocks.values()
-        for component in components(term, value.dimension)
-    ]
+    terms = [e for term in value.blocks.values() for e in entries_of(term, value.dimension)]
     if call.name != "unique_consecutive" and any(map(algebra.holds_ids, terms)):
         lengths = {len(ids.places(term) or ()) for term in terms}
         if len(lengths) != 1 or 0 in lengths:
@@ -95,24 +89,19 @@ def _distinct_tuples(call: Call, axis: Axis) -> list[Value]:
     else:
         value, tensor = reshape(value, [1, tensor.numel()]), tensor.reshape(1, -1)
     value = as_listing(value, 1)
-    rows = [replace(take_features(value, 0, [n]), axes=value.axes[1:]) for n in range(len(tensor))]
+    rows = [feature_at(value, 0, n) for n in range(len(tensor))]
     empty = filled([axis] * len(rows), ZERO)
     present = scattered(empty, rows, filled([], ONE), ASSIGN)
     mask = torch.zeros([call.vertices.length ** len(axis)] * len(rows), dtype=torch.bool)
     mask[tuple(tensor)] = True
     distinct = nonzero_of(present, mask)
-    columns = [
-        replace(take_features(distinct, 1, [n]), axes=distinct.axes[:1]) for n in range(len(rows))
-    ]
+    columns = [feature_at(distinct, 1, n) for n in range(len(rows))]
     places = scattered(empty, columns, ids.numbers(distinct.axes[0]), ASSIGN)
     inverse = entrywise(_stored_id, looked_up(places, rows))
     counts = masked(scattered(empty, rows, filled([], ONE), "sum"), 0, present, mask)
     if call.name != "unique_dim":
-        whole = call.first.dimension == 1
-        inverse = (
-            inverse if len(call.first.axes) == 1 and whole else filled(call.first.axes, UNFOLLOWED)
-        )
-        return [columns[0], inverse, counts]
+        one_list = call.first.dimension == len(call.first.axes) == 1
+        return [columns[0], inverse if one_list else filled(call.first.axes, UNFOLLOWED), counts]
     return [distinct if call.dim() == 0 else permute(distinct, [1, 0]), inverse, counts]
 
 

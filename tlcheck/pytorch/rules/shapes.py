@@ -8,7 +8,14 @@ from dataclasses import replace
 import torch
 
 from tlcheck.pytorch import algebra
-from tlcheck.pytorch.refusals import Refusal, fixed_graph, not_equivariant, unknown
+from tlcheck.pytorch.refusals import (
+    BY_POSITION,
+    TWO_LISTS,
+    Refusal,
+    fixed_graph,
+    not_equivariant,
+    unknown,
+)
 from tlcheck.pytorch.rules.components import assemble, components
 from tlcheck.pytorch.rules.pointwise import choose
 from tlcheck.pytorch.terms import ZERO, Undefined
@@ -50,11 +57,20 @@ def replaced(axes: Sequence[Axis], dim: int, *new: Axis) -> tuple[Axis, ...]:
     return (*axes[:dim], *new, *axes[dim + 1 :])
 
 
+def with_axis(value: Value, dim: int, *new: Axis) -> Value:
+    """The same terms, with these axes, or none, in place of one."""
+    return replace(value, axes=replaced(value.axes, dim, *new))
+
+
 def listing_on(value: Value, dim: int) -> Listing:
     match value.axes[dim]:
         case (Listing() as listing,):
             return listing
     raise unknown("works along an axis into which vertices or edges were flattened")
+
+
+def unsqueezed(value: Value, dim: int) -> Value:
+    return replace(value, axes=(*value.axes[:dim], (1,), *value.axes[dim:]))
 
 
 @rule(IDENTITIES)
@@ -68,8 +84,7 @@ def view(call: Call) -> Value:
     if "dtype" in call.arguments:
         raise unknown("reinterprets the bits of a tensor")
     if call.name == "unsqueeze":
-        dim = call["dim"] % result.dim()
-        return replace(value, axes=(*value.axes[:dim], (1,), *value.axes[dim:]))
+        return unsqueezed(value, call["dim"] % result.dim())
     return reshape(value, result.shape)
 
 
@@ -108,7 +123,7 @@ def repeat(call: Call) -> Value:
         if is_graph(axis) and not is_graph(copies) and times != 1:
             value = concatenated([value] * times, dim)
         elif times != 1:
-            split = replace(value, axes=replaced(value.axes, dim, (1,), axis))
+            split = with_axis(value, dim, (1,), axis)
             value = _merged(expand(split, replaced(split.axes, dim, copies)), dim)
     return value
 
@@ -128,7 +143,7 @@ def repeat_interleave(call: Call) -> Value:
     if call.get("dim") is None:
         value = reshape(value, [call.tensors["self"].numel()])
     dim = call.get("dim", 0) % len(value.axes)
-    split = replace(value, axes=replaced(value.axes, dim, value.axes[dim], (1,)))
+    split = with_axis(value, dim, value.axes[dim], (1,))
     return _merged(expand(split, replaced(split.axes, dim + 1, call.axis(call["repeats"]))), dim)
 
 
@@ -157,7 +172,7 @@ def _whole_parts(call: Call, listing: Listing) -> range:
                     return cut
                 case (int(size),) if side == (EXTRA,) * size:
                     return cut
-        raise not_equivariant("picks vertices or edges by their position")
+        raise not_equivariant(BY_POSITION)
 
     if call.name == "select":
         start = boundary(call["index"], 0)
@@ -165,7 +180,7 @@ def _whole_parts(call: Call, listing: Listing) -> range:
             raise not_equivariant("picks a vertex or an edge by its position")
         return range(start, start + 1)
     if call["step"] != 1:
-        raise not_equivariant("picks vertices or edges by their position")
+        raise not_equivariant(BY_POSITION)
     return range(boundary(call.get("start"), 0), boundary(call.get("end"), len(parts)))
 
 
@@ -178,6 +193,11 @@ def take_parts(value: Value, dim: int, taken: range) -> Value:
         return Value(replaced(value.axes, dim, (1,)), blocks)
     blocks = {_shifted(key, place, -taken.start): term for key, term in kept.items()}
     return Value(replaced(value.axes, dim, (Listing(parts),)), blocks)
+
+
+def any_entry(value: Value, dim: int) -> Value:
+    """One entry of a list along which the value does not vary."""
+    return take_parts(with_axis(value, dim, (Listing((EXTRA,)),)), dim, range(1))
 
 
 def _shifted(key: Key, place: int, offset: int) -> Key:
@@ -200,7 +220,7 @@ def slice_of(call: Call) -> Value:
             value = _uniform_slice(call, value, refusal)
     else:
         value = take_features(value, dim, list(_span(call)))
-    return replace(value, axes=replaced(value.axes, dim)) if call.name == "select" else value
+    return with_axis(value, dim) if call.name == "select" else value
 
 
 def _first_of_ids(call: Call, value: Value) -> Value | None:
@@ -212,25 +232,28 @@ def _first_of_ids(call: Call, value: Value) -> Value | None:
     blocks = {key: ids.at_first_vertex(term, index) for key, term in value.blocks.items()}
     if not all(blocks.values()):
         return None
-    axes = replaced(value.axes, dim, (Listing((EXTRA,)),))
-    return take_parts(Value(axes, {key: t for key, t in blocks.items() if t}), dim, range(1))
+    return any_entry(Value(value.axes, {key: t for key, t in blocks.items() if t}), dim)
 
 
 def _uniform_slice(call: Call, value: Value, refusal: Refusal) -> Value:
     """Any vertex will do when all have the same entry, as in `batch[-1]` or `batch[1:]`."""
     dim = call.dim()
     if call.name == "select":
-        extra = replace(value, axes=replaced(value.axes, dim, (Listing((EXTRA,)),)))
-        return take_parts(extra, dim, range(1))
+        return any_entry(value, dim)
     # The slice's length is unknown, so it is refused as soon as it is counted.
     members = torch.zeros(len(_span(call)), 1, dtype=torch.long)
     part = Part("slice", 1, Undefined(1, 1, refusal, boolean=True)(0), members)
-    return replace(value, axes=replaced(value.axes, dim, (Listing((part,)),)))
+    return with_axis(value, dim, (Listing((part,)),))
 
 
 def take_features(value: Value, dim: int, positions: Sequence[int]) -> Value:
     picks = value.row_places().movedim(dim, 0)[list(positions)].movedim(0, dim)
     return value.rearranged(replaced(value.axes, dim, (len(positions),)), picks)
+
+
+def feature_at(value: Value, dim: int, position: int) -> Value:
+    """One position along an axis of features, without that axis."""
+    return with_axis(take_features(value, dim, [position]), dim)
 
 
 @rule("flip roll")
@@ -251,10 +274,7 @@ def cat(call: Call) -> Value:
 @rule("stack")
 def stack(call: Call) -> Value:
     dim = call["dim"] % call.results[0].dim()
-    values = [lift(operand) for operand in call["tensors"]]
-    return concatenated(
-        [replace(v, axes=(*v.axes[:dim], (1,), *v.axes[dim:])) for v in values], dim
-    )
+    return concatenated([unsqueezed(lift(operand), dim) for operand in call["tensors"]], dim)
 
 
 def concatenated(values: Sequence[Value], dim: int) -> Value:
@@ -315,10 +335,8 @@ def unfolded(value: Value, dim: int) -> Value:
     copies, *rest = value.axes[dim]
     if not isinstance(copies, int) or len(rest) > 1 or not all(map(is_graph, zip(rest))):
         raise unknown("works along an axis into which vertices or edges were flattened")
-    split = replace(value, axes=replaced(value.axes, dim, (copies,), tuple(rest) or (1,)))
-    pieces = [take_features(split, dim, [number]) for number in range(copies)]
-    pieces = [replace(piece, axes=replaced(piece.axes, dim)) for piece in pieces]
-    return _appended([as_listing(piece, dim) for piece in pieces], dim)
+    split = with_axis(value, dim, (copies,), tuple(rest) or (1,))
+    return _appended([as_listing(feature_at(split, dim, n), dim) for n in range(copies)], dim)
 
 
 def _appended(values: Sequence[Value], dim: int) -> Value:
@@ -327,7 +345,7 @@ def _appended(values: Sequence[Value], dim: int) -> Value:
     blocks = {}
     for value in values:
         if replaced(value.axes, dim, (1,)) != others:
-            raise not_equivariant("pairs the entries of two different lists by their positions")
+            raise not_equivariant(TWO_LISTS)
         place = value.place(dim)
         blocks.update({_shifted(key, place, len(parts)): t for key, t in value.blocks.items()})
         parts += listing_on(value, dim).parts
@@ -349,8 +367,7 @@ def diagonal(call: Call) -> Value:
     if call["offset"] or value.axes[first] != value.axes[second] or len(value.axes[first]) > 1:
         raise not_equivariant("pairs vertices or edges by their positions")
     targets = [rest.index(dim) if dim in rest else len(rest) for dim in range(len(value.axes))]
-    aligned = align([value], [targets], len(rest) + 1)
-    return Value(aligned.axes, {key: terms[0] for key, terms in aligned.rows.items()})
+    return align([value], [targets], len(rest) + 1).first()
 
 
 def _with_diagonal(base: Value, entries: Value, call: Call) -> Value:
@@ -395,7 +412,7 @@ def written_back(call: Call, parent: Operand, written: Operand) -> Value:
         raise unknown(f"writes through a view made by `{call.name}`")
     dim = call.dim()
     if call.name == "select":
-        entries = replace(entries, axes=(*entries.axes[:dim], (1,), *entries.axes[dim:]))
+        entries = unsqueezed(entries, dim)
     if is_graph(base.axes[dim]):
         listing = listing_on(base, dim)
         taken = _whole_parts(call, listing)

@@ -20,7 +20,7 @@ from tlcheck.pytorch.rules.ordering import SORTED
 from tlcheck.pytorch.rules.pointwise import choose, entrywise
 from tlcheck.pytorch.rules.reductions import reduced, softmax
 from tlcheck.pytorch.rules.scattering import ASSIGN, scattered
-from tlcheck.pytorch.rules.shapes import concatenated, take_features
+from tlcheck.pytorch.rules.shapes import concatenated, feature_at, unsqueezed, with_axis
 from tlcheck.pytorch.terms import ONE, ZERO, Undefined, digest_of
 from tlcheck.pytorch.trace.calls import Call, rule
 from tlcheck.pytorch.trace.counts import Quantity
@@ -51,7 +51,7 @@ class Pointer(Undefined):
 
     def identity(self) -> object:
         origins = [part.origin for part in self.rows.listings[0].parts]
-        return digest_of(origins, [(t.node.digest, t.indices) for t in self.rows.blocks.values()])
+        return digest_of(origins, [term.key for term in self.rows.blocks.values()])
 
 
 def _pointer(rows: Value, axis: Axis) -> Value:
@@ -77,7 +77,7 @@ def _rows(pointer: Operand, axis: Axis) -> Value:
 @rule("_convert_indices_from_coo_to_csr torch_sparse.ind2ptr")
 def compress(call: Call) -> Value:
     (rows, size, *_), tensor = call.arguments.values(), next(iter(call.tensors.values()))
-    parts = [part for listing in lift(rows).listings for part in listing.parts]
+    parts = lift(rows).parts
     ordered = len(parts) == 1 and parts[0].origin.startswith(("vertices", SORTED))
     if not ordered or bool((tensor.diff() < 0).any()):
         raise not_equivariant("takes a list of edges to be sorted")
@@ -92,7 +92,7 @@ def decompress(call: Call) -> Value:
 
 
 def _stacked(rows: list[Value]) -> Value:
-    return concatenated([replace(row, axes=((1,), *row.axes)) for row in rows], 0)
+    return concatenated([unsqueezed(row, 0) for row in rows], 0)
 
 
 def _built(indices: list[Value], values: Value, size: list[Axis]) -> Value:
@@ -103,8 +103,7 @@ def _built(indices: list[Value], values: Value, size: list[Axis]) -> Value:
 
 @rule("_sparse_coo_tensor_with_dims_and_tensors")
 def from_coordinates(call: Call) -> Value:
-    rows = [take_features(lift(call["indices"]), 0, [n]) for n in range(call["sparse_dim"])]
-    indices = [replace(row, axes=row.axes[1:]) for row in rows]
+    indices = [feature_at(lift(call["indices"]), 0, n) for n in range(call["sparse_dim"])]
     return _built(indices, lift(call["values"]), [call.axis(size) for size in call["size"]])
 
 
@@ -119,7 +118,7 @@ def from_compressed(call: Call) -> Value:
 
 
 def _product(left: Value, right: Value) -> Value:
-    terms = entrywise(algebra.multiply, replace(left, axes=(*left.axes, (1,))), right)
+    terms = entrywise(algebra.multiply, unsqueezed(left, len(left.axes)), right)
     total = reduced(terms, [1], "sum")
     return replace(total, axes=(total.axes[0], total.axes[2]))
 
@@ -186,8 +185,7 @@ def stored(call: Call) -> Value:
         return values
     if call.name in ("indices", "_indices"):
         return indices
-    row = take_features(indices, 0, [int(call.name == "col_indices")])
-    row = replace(row, axes=row.axes[1:])
+    row = feature_at(indices, 0, int(call.name == "col_indices"))
     return row if call.name == "col_indices" else _pointer(row, value.axes[0])
 
 
@@ -206,10 +204,6 @@ def _entries(value: Value, pattern: Value, tensor: Tensor) -> tuple[Value, Value
     if others:
         raise unknown("reads the stored entries of a tensor that is not coalesced")
     ranks = (mask.flatten().cumsum(0) - 1).view_as(mask)[tuple(places)]
-    part = replace(
-        part, origin=f"{SORTED} {digest_of(places.tolist())}", members=part.members[ranks]
-    )
-    axis = (Listing((part,)),)
-    return replace(indices, axes=(indices.axes[0], axis)), replace(
-        values, axes=(axis, *values.axes[1:])
-    )
+    origin = f"{SORTED} {digest_of(places.tolist())}"
+    axis = (Listing((replace(part, origin=origin, members=part.members[ranks]),)),)
+    return with_axis(indices, 1, axis), with_axis(values, 0, axis)

@@ -16,14 +16,7 @@ import numpy as np
 import torch
 
 from tlcheck.pytorch import algebra
-from tlcheck.pytorch.terms import (
-    ONE,
-    Input,
-    LargestId,
-    Operation,
-    Term,
-    constant,
-)
+from tlcheck.pytorch.terms import ONE, Input, LargestId, Operation, Term, constant
 from tlcheck.pytorch.trace.calls import Assumptions
 from tlcheck.pytorch.trace.sizes import decide
 from tlcheck.pytorch.trace.values import (

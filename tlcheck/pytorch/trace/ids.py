@@ -14,7 +14,13 @@ from functools import reduce
 from itertools import product
 
 from tlcheck.pytorch import algebra
-from tlcheck.pytorch.refusals import fixed_graph, inferred_size, misused_id, not_equivariant
+from tlcheck.pytorch.refusals import (
+    FOREIGN_IDS,
+    fixed_graph,
+    inferred_size,
+    misused_id,
+    not_equivariant,
+)
 from tlcheck.pytorch.terms import (
     EDGE,
     EQUAL,
@@ -43,6 +49,7 @@ from tlcheck.pytorch.trace.values import (
     Value,
     keys_of,
     listings_of,
+    parts_at,
 )
 
 _UNDIRECTED: ContextVar[bool] = ContextVar("undirected", default=False)
@@ -59,27 +66,27 @@ def on_graphs(*, directed: bool) -> Iterator[None]:
 
 
 @dataclass(frozen=True)
-class Number:
+class IdSum:
     """A `Position` opened for arithmetic: each digit with its indices, and the offset."""
 
     digits: tuple[tuple[Digit, tuple[int, ...]], ...]
     offset: Size
 
     @staticmethod
-    def of(term: Term) -> Number | None:
+    def of(term: Term) -> IdSum | None:
         if not isinstance(term.node, Position):
             is_size = not term.indices and term.dimension == 1 and not algebra.holds_ids(term)
-            return Number((), size_of(term)) if is_size else None
+            return IdSum((), size_of(term)) if is_size else None
         indices = iter(term.indices)
         digits = [(d, tuple(next(indices) for _ in range(d.arity))) for d in term.node.digits]
-        return Number(tuple(digits), term.node.offset)
+        return IdSum(tuple(digits), term.node.offset)
 
-    def __add__(self, other: Number) -> Number:
-        return Number(self.digits + other.digits, sizes.plus(self.offset, other.offset))
+    def __add__(self, other: IdSum) -> IdSum:
+        return IdSum(self.digits + other.digits, sizes.plus(self.offset, other.offset))
 
-    def __mul__(self, size: Size) -> Number:
+    def __mul__(self, size: Size) -> IdSum:
         digits = tuple((replace(d, scale=sizes.times(d.scale, size)), i) for d, i in self.digits)
-        return Number(digits, sizes.times(self.offset, size))
+        return IdSum(digits, sizes.times(self.offset, size))
 
     @property
     def term(self) -> Term:
@@ -91,12 +98,8 @@ class Number:
 
 
 def _digit(part: Part) -> Digit:
-    condition = part.condition.node.digest, part.condition.indices
-    order = (
-        "vertices"
-        if part.is_vertices or part.origin == PREFIX
-        else digest_of(part.origin, condition)
-    )
+    by_vertex = part.is_vertices or part.origin == PREFIX
+    order = "vertices" if by_vertex else digest_of(part.origin, part.condition.key)
     return Digit(order, part.arity, part=part)
 
 
@@ -109,14 +112,14 @@ def numbered(position: Term) -> Listing | None:
     return Listing((digit.part,)) if digit.part and digit.scale == UNIT else None
 
 
-def entry_number(axis: Axis, key: Key, place: int = 0) -> Number:
+def entry_number(axis: Axis, key: Key, place: int = 0) -> IdSum:
     """The number of an entry, on an axis of listings only, the first of which has this place."""
-    number = Number((), NOTHING)
+    number = IdSum((), NOTHING)
     for own, (listing, choice) in enumerate(zip(listings_of([axis]), key, strict=True), place):
         part = listing.parts[choice]
         digits = ((_digit(part), part.indices(own)),) if part.arity else ()
         before = size_of(Listing(listing.parts[:choice]).size)
-        number = number * size_of(listing.size) + Number(digits, before)
+        number = number * size_of(listing.size) + IdSum(digits, before)
     return number
 
 
@@ -129,10 +132,10 @@ def numbers(axis: Axis) -> Value:
     return Value((axis,), {key: entry_number(axis, key).term for key in keys_of([axis])})
 
 
-def _operands(left: Term, right: Term) -> tuple[Number, Number] | None:
+def _operands(left: Term, right: Term) -> tuple[IdSum, IdSum] | None:
     if not isinstance(left.node, Position) and not isinstance(right.node, Position):
         return None
-    first, second = Number.of(left), Number.of(right)
+    first, second = IdSum.of(left), IdSum.of(right)
     return (first, second) if first and second else None
 
 
@@ -155,13 +158,13 @@ def is_shifted(term: Term) -> bool:
 
 def shrunk(position: Term, divisor: int) -> Term:
     """The id of which this one is a multiple."""
-    number, size = Number.of(position), size_of(constant(divisor))
+    number, size = IdSum.of(position), size_of(constant(divisor))
     if number and not number.offset:
         pairs = [(d, sizes.quotient(d.scale, size), own) for d, own in number.digits]
         digits = tuple((replace(d, scale=scale), own) for d, scale, own in pairs if scale)
         if len(digits) == len(pairs):
-            return Number(digits, NOTHING).term
-    raise misused_id("uses ids to index a list that they do not number")
+            return IdSum(digits, NOTHING).term
+    raise misused_id(FOREIGN_IDS)
 
 
 def subtract(left: Term, right: Term) -> Term:
@@ -170,8 +173,8 @@ def subtract(left: Term, right: Term) -> Term:
     kept, negated = list(pair[0].digits), []
     for digit in pair[1].digits:
         kept.remove(digit) if digit in kept else negated.append(digit)
-    minus = Number(tuple(negated), pair[1].offset) * sizes.plus(NOTHING, UNIT, -1)
-    return (Number(tuple(kept), pair[0].offset) + minus).term
+    minus = IdSum(tuple(negated), pair[1].offset) * sizes.plus(NOTHING, UNIT, -1)
+    return (IdSum(tuple(kept), pair[0].offset) + minus).term
 
 
 def multiply(left: Term, right: Term) -> Term:
@@ -184,15 +187,15 @@ def multiply(left: Term, right: Term) -> Term:
 
 def divided(position: Term, divisor: Term) -> tuple[Term, Term]:
     """The quotient and the remainder of an id that is a multiple of n plus a vertex, by n."""
-    number, n = Number.of(position), size_of(algebra.VERTEX_COUNT)
+    number, n = IdSum.of(position), size_of(algebra.VERTEX_COUNT)
     if number and divisor == algebra.VERTEX_COUNT:
         scales = [sizes.quotient(digit.scale, n) for digit, _ in number.digits]
         pairs = list(zip(number.digits, scales, strict=True))
         high = tuple((replace(d, scale=scale), own) for (d, own), scale in pairs if scale)
-        low = Number(tuple(digit for digit, scale in pairs if not scale), NOTHING).term
+        low = IdSum(tuple(digit for digit, scale in pairs if not scale), NOTHING).term
         offset = sizes.quotient(number.offset, n)
         if offset is not None and (low == ZERO or low.node == VERTEX_ID):
-            return Number(high, offset).term, low
+            return IdSum(high, offset).term, low
     raise misused_id()
 
 
@@ -209,7 +212,7 @@ def compare(symbol: str, left: Term, right: Term) -> Term:
     return algebra.compare(symbol, left, right)
 
 
-def _is_injective(number: Number) -> bool:
+def _is_injective(number: IdSum) -> bool:
     if len(number.digits) < 2:
         return True
     return places(replace(number, offset=NOTHING).term) is not None
@@ -217,7 +220,7 @@ def _is_injective(number: Number) -> bool:
 
 def places(term: Term) -> tuple[int, ...] | None:
     """The vertices that are the digits of a number in base n, the most significant first."""
-    number = Number.of(term) if isinstance(term.node, Position) else None
+    number = IdSum.of(term) if isinstance(term.node, Position) else None
     if number is None or number.offset or any(d.order != "vertices" for d, _ in number.digits):
         return None
     n, by_scale = size_of(algebra.VERTEX_COUNT), {d.scale: own for d, own in number.digits}
@@ -234,7 +237,7 @@ def oriented(condition: Term) -> Term:
     )
 
 
-def _is_beyond(number: Number, vertex: Number) -> bool:
+def _is_beyond(number: IdSum, vertex: IdSum) -> bool:
     """Whether a number is at least n, as that of an added vertex is, and the other a vertex's."""
     spare = sizes.plus(number.offset, size_of(algebra.VERTEX_COUNT), -1)
     known = {(), (algebra.VERTEX_COUNT.node,)}
@@ -245,10 +248,10 @@ def _is_beyond(number: Number, vertex: Number) -> bool:
 
 def at_first_vertex(term: Term, index: int) -> Term | None:
     """An id where one index is the vertex numbered 0, if it only counts as that number."""
-    number = Number.of(term) if isinstance(term.node, Position) else None
+    number = IdSum.of(term) if isinstance(term.node, Position) else None
     if number is None or any(index in own and d.order != "vertices" for d, own in number.digits):
         return None
-    return Number(tuple(d for d in number.digits if index not in d[1]), number.offset).term
+    return IdSum(tuple(d for d in number.digits if index not in d[1]), number.offset).term
 
 
 def conjunction(conditions: Iterable[Term]) -> Term:
@@ -281,7 +284,7 @@ def choose(condition: Term, then: Term, otherwise: Term) -> Term:
     for fact in conjuncts(condition):
         if fact.node == EQUAL:
             names = {max(fact.indices): min(fact.indices)}
-            if algebra.agree(then.renamed(names), otherwise.renamed(names)):
+            if algebra.same_formula(then.renamed(names), otherwise.renamed(names)):
                 return otherwise
     return algebra.choose(condition, then, otherwise)
 
@@ -301,8 +304,8 @@ def resolved(position: Term, known: Term) -> Term:
 
 def condition_of(listings: Sequence[Listing], key: Key, place: int = 0) -> Term:
     """What holds of the tuples of one block, whose first listing has this place."""
-    pairs = enumerate(zip(listings, key, strict=True), place)
-    return conjunction(listing.parts[choice].condition_at(own) for own, (listing, choice) in pairs)
+    parts = enumerate(parts_at(listings, key), place)
+    return conjunction(part.condition_at(own) for own, part in parts)
 
 
 @dataclass(frozen=True)
@@ -316,7 +319,7 @@ class Address:
         return Address(self.key + other.key, self.indices + other.indices)
 
 
-def _solved(own: Number, found: Number) -> dict[int, int] | None:
+def _solved(own: IdSum, found: IdSum) -> dict[int, int] | None:
     """The indices at which an entry's own number is the other, such as (v, v) for `v * (n + 1)`."""
 
     def scales(digits: Iterable[tuple[Digit, tuple[int, ...]]]) -> dict[object, Size]:
@@ -343,13 +346,12 @@ def address(position: Term, axis: Axis) -> Address:
     # The ids up to the largest have their own numbers, and torch rejects one that is beyond them.
     if any(listing.is_prefix and len(listing.parts) > 1 for listing in listings):
         raise inferred_size()
-    number = Number.of(position)
-    for key in keys_of([axis]) if number and len(listings) == len(axis) else ():
-        assert number is not None
-        if (names := _solved(entry_number(axis, key), number)) is not None:
-            parts = [listing.parts[choice] for listing, choice in zip(listings, key, strict=True)]
+    number = IdSum.of(position)
+    for key in keys_of([axis]) if len(listings) == len(axis) else ():
+        if number and (names := _solved(entry_number(axis, key), number)) is not None:
+            parts = parts_at(listings, key)
             tuples = (tuple(names[i] for i in p.indices(place)) for place, p in enumerate(parts))
             return Address(key, tuple(tuples))
     if algebra.holds_ids(position):
-        raise misused_id("uses ids to index a list that they do not number")
+        raise misused_id(FOREIGN_IDS)
     raise not_equivariant("picks vertices or edges by computed positions")

@@ -13,24 +13,17 @@ from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
 from tlcheck.pytorch.algebra import VERTEX_COUNT
-from tlcheck.pytorch.refusals import fixed_graph, misused_id, not_equivariant, unknown
-from tlcheck.pytorch.rules.components import assemble, components
+from tlcheck.pytorch.refusals import BY_POSITION, fixed_graph, misused_id, not_equivariant, unknown
+from tlcheck.pytorch.rules.components import entries_of
 from tlcheck.pytorch.terms import Apply, constant
+from tlcheck.pytorch.trace.calls import RULES
 from tlcheck.pytorch.trace.counts import Count, Quantity
 from tlcheck.pytorch.trace.extensions import profiled_by
-from tlcheck.pytorch.trace.stand_ins import Numbers
+from tlcheck.pytorch.trace.stand_ins import CountRange
 from tlcheck.pytorch.trace.substitutes import OPERATORS
 from tlcheck.pytorch.trace.tracer import Tracer
 from tlcheck.pytorch.trace.trees import leaves, mapped
-from tlcheck.pytorch.trace.values import (
-    Axis,
-    Listing,
-    Static,
-    Value,
-    is_graph,
-    length,
-    lift,
-)
+from tlcheck.pytorch.trace.values import Axis, Listing, Static, Value, is_graph, length, lift
 
 # Functions in which a count is a number.
 NUMERIC = """
@@ -39,7 +32,8 @@ NUMERIC = """
     scalar_tensor
 """
 ARITHMETIC = {f"{prefix}{name}" for name in NUMERIC.split() for prefix in ("", "r", "i")}
-# Functions in which a count is the length of a list. All others refuse one.
+# Functions in which a count is the length of a list, as in an extension's operator that has a rule.
+# All others refuse one.
 SIZED = """
     zeros ones empty full rand randn randint normal new_zeros new_ones new_empty new_full new arange
     eye view reshape unflatten expand broadcast_to broadcast_tensors repeat tile repeat_interleave
@@ -141,10 +135,9 @@ class Interception(TorchFunctionMode):
             tracer.refuse_conversion()
         if name == "tolist" and len(value.axes) == 1 and (sizes := self._sizes(tensor)):
             return sizes
-        fixed = all(term.constant is not None for term in value.blocks.values())
-        if name in EXPORTS and (value.listings or not fixed):
+        if name in EXPORTS and not value.is_fixed:
             tracer.refuse(unknown("takes a tensor out of torch, where it cannot be traced"), name)
-        if fixed or value.listings or value.dimension != 1 or value.dtype == torch.bool:
+        if value.is_fixed or value.listings or value.dimension != 1 or value.dtype == torch.bool:
             return NotImplemented
         if name in CONVERSIONS:
             tracer.refuse_conversion(*CONVERSIONS[name])
@@ -159,7 +152,7 @@ class Interception(TorchFunctionMode):
         if value is None or value.listings or value.dtype != torch.long:
             return None
         with self.tracer.pause():
-            terms = [assemble([c]) for c in components(value.blocks[()], value.dimension)]
+            terms = entries_of(value.blocks[()], value.dimension)
         sizes = [self.tracer.as_size(term) for term in terms]
         return None if any(size is None for size in sizes) else sizes
 
@@ -189,28 +182,19 @@ class Interception(TorchFunctionMode):
         value, vertices = self._value(tensor), self.tracer.vertices
         if not (value and isinstance(first, slice) and isinstance(first.step, Count)):
             return None
-        n = self.tracer.size((vertices,))
-        if (
-            value.axes[0] != (vertices, vertices)
-            or first.start
-            or first.stop
-            or first.step != n + 1
-        ):
+        n, is_square = self.tracer.size((vertices,)), value.axes[0] == (vertices, vertices)
+        if not is_square or first.start or first.stop or first.step != n + 1:
             return None
         with self:
-            return (
-                torch.unflatten(tensor, 0, (n, n)).diagonal().movedim(-1, 0)[(slice(None), *rest)]
-            )
+            diagonal = torch.unflatten(tensor, 0, (n, n)).diagonal().movedim(-1, 0)
+            return diagonal[(slice(None), *rest)]
 
     def _call(self, func: Any, name: str, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
         if name in ("grad", "backward") and callable(func) and func.__name__ == name:
             self.tracer.refuse(unknown("takes a derivative, which is not traced"), name)
         if name in ("getitem", "setitem") and (view := self._diagonal(*args[:2])) is not None:
             return view if name == "getitem" else self._call(func, name, [view, ..., args[2]], {})
-        if any(isinstance(leaf, Numbers) for leaf in leaves(list(args))):
-            args = mapped(
-                list(args), Numbers, lambda r: self._call(torch.arange, "arange", [r.end], {})
-            )
+        args = mapped(args, CountRange, lambda r: self._call(torch.arange, "arange", [r.end], {}))
         args = self._with_sizes(name, args)
         tracer, given = self.tracer, leaves([args, kwargs])
         if name in CONSTRUCTORS:
@@ -220,11 +204,10 @@ class Interception(TorchFunctionMode):
                 default = args[0].dtype if name == "new_tensor" else stacked.dtype
                 return stacked.to(kwargs.get("dtype") or default)
         if any(isinstance(leaf, Count) for leaf in given):
-            last = "fill_value" not in kwargs
             if name in FILLED and isinstance(
-                number := args[-1] if last else kwargs["fill_value"], Count
+                kwargs.get("fill_value", args[-1:] and args[-1]), Count
             ):
-                return self._filled(name, args[:-1] if last else args, kwargs, number)
+                return self._filled(name, list(args), kwargs)
             if name == "arange" and len(args) > 1:
                 start, end, step = (*args, 1)[:3]
                 if (end - start) % step != 0:
@@ -241,7 +224,7 @@ class Interception(TorchFunctionMode):
                 args = [args[0], args[1], *mapped(list(args[2:]), Count, self._tensor)]
             elif name in ARITHMETIC:
                 args, kwargs = mapped([list(args), kwargs], Count, self._tensor)
-            elif name not in TAKES_SIZES and not tracer.has_rule_for(func):
+            elif name not in TAKES_SIZES and str(func) not in RULES:
                 tracer.refuse(unknown("is given a size of the graph as a plain number"), name)
         if name in ("getitem", "setitem"):
             self._check_slices(args[0], args[1])
@@ -322,12 +305,11 @@ class Interception(TorchFunctionMode):
         else:
             covers, exact = not isinstance(stop, int) or stop >= length(axis), False
         if covers and not exact and not (isinstance(stop, int) and stop >= 2**62):
-            refusal = not_equivariant("picks vertices or edges by their position")
+            refusal = not_equivariant(BY_POSITION)
             self.tracer.refuse(refusal, "aten.slice")
 
-    def _filled(self, name: str, args: Sequence[Any], kwargs: dict[str, Any], count: Count) -> Any:
-        kwargs.pop("fill_value", None)
-        number = self._tensor(count)
+    def _filled(self, name: str, args: list[Any], kwargs: dict[str, Any]) -> Any:
+        number = self._tensor(kwargs.pop("fill_value") if "fill_value" in kwargs else args.pop())
         if name == "full":
             kwargs["dtype"] = kwargs.get("dtype") or number.dtype
         ones = getattr(Tensor if name == "new_full" else torch, FILLED[name])

@@ -64,9 +64,8 @@ class Memory:
             if isinstance(before, Static) and isinstance(content, Static):
                 key = digest_of("write", cell.call.with_first(before).key(id), content.key)
                 sources = tuple(dict.fromkeys(before.sources + content.sources))
-                content = Static(
-                    key, sources, cell.parent.tensor.clone(), before.learned or content.learned
-                )
+                learned = before.learned or content.learned
+                content = Static(key, sources, cell.parent.tensor.clone(), learned)
             else:
                 content = written_back(cell.call.with_first(before), before, content)
             cell = cell.parent
@@ -88,12 +87,8 @@ class Memory:
             else:
                 self.named[name] = tensor
             key = name or f"constant {len(self.strangers)}"
-            self.bind(
-                tensor,
-                Static(
-                    key, (name or "constant",), widened(tensor).clone(), tensor.is_floating_point()
-                ),
-            )
+            copy, learned = widened(tensor).clone(), tensor.is_floating_point()
+            self.bind(tensor, Static(key, (name or "constant",), copy, learned))
         return self._cells[id(tensor)]
 
     def _current(self, cell: Cell) -> Operand:

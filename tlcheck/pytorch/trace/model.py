@@ -13,7 +13,6 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from tlcheck.pytorch.algebra import holds_ids
 from tlcheck.pytorch.inputs.feeding import Feed
 from tlcheck.pytorch.inputs.interface import Interface
 from tlcheck.pytorch.inputs.samples import Sample
@@ -192,7 +191,7 @@ class Model:
         outputs = {}
         for name, tensor in returned_tensors(returned):
             value = lift(tracer.memory.read(tensor))
-            if not any(map(holds_ids, value.blocks.values())):
+            if not value.holds_ids:
                 outputs[name] = value
             elif value is not inputs.get(id(tensor)) and not _lists_edges(value):
                 raise misused_id("`forward` returns vertex ids")
@@ -229,6 +228,5 @@ class Model:
 
 def _lists_edges(value: Value) -> bool:
     """Whether ids only list the input's edges, loops or pairs, and so say nothing of their own."""
-    parts = [part for listing in value.listings for part in listing.parts]
-    plain = all(part.is_vertices or part.condition in (EDGE(0, 1), ASKED(0, 1)) for part in parts)
+    plain = all(p.is_vertices or p.condition in (EDGE(0, 1), ASKED(0, 1)) for p in value.parts)
     return plain and len(value.listings) == 1 and value.dimension == 2

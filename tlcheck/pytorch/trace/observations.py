@@ -44,10 +44,8 @@ class Observations:
         total = 0
         for value, tensor in self.stages:
             nodes = tuple(term.node for term in value.blocks.values())
-            parts = [part for listing in value.listings for part in listing.parts]
-            conditions = {part.condition.node for part in parts} - computed - {ASKED}
-            arity = sum(max((p.arity for p in s.parts), default=0) for s in value.listings)
-            entries = n**arity * value.dimension
+            conditions = {part.condition.node for part in value.parts} - computed - {ASKED}
+            entries = n**value.arity * value.dimension
             plain = not any(isinstance(node, Undefined) for node in reachable(conditions))
             if nodes and computed.issuperset(nodes) and plain and entries < MAX_ENTRIES:
                 total += entries * (nodes not in found)

@@ -54,7 +54,7 @@ def _real_function(function: Callable[..., float]) -> Callable[..., Any]:
 
 
 @dataclass(frozen=True)
-class Numbers:
+class CountRange:
     """`range(n)`, which may index a tensor or become one, but cannot be looped over."""
 
     end: Count
@@ -66,12 +66,8 @@ class Numbers:
 
 
 def _range(*given: Any) -> Any:
-    end = (
-        given[-1]
-        if len(given) == 1 or (len(given) == 2 and type(given[0]) is int and not given[0])
-        else None
-    )
-    return Numbers(end) if isinstance(end, Count) else range(*given)
+    from_zero = len(given) == 1 or (len(given) == 2 and type(given[0]) is int and not given[0])
+    return CountRange(given[-1]) if from_zero and isinstance(given[-1], Count) else range(*given)
 
 
 BUILTINS = {

@@ -8,6 +8,7 @@ their rules. Under `inference_mode` these arrive whole, as `linear` or `einsum`.
 from __future__ import annotations
 
 import random
+import re
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -72,9 +73,10 @@ HARMLESS = "num_batches_tracked"
 VIEWS = {*shapes.RESHAPES.split(), "permute", "transpose", "t", "expand", "select", "slice"}
 SIZE_ARGUMENTS = {"size", "repeats", "n", "m", "minlength"}
 # These only read their argument's type, not its entries.
-LITERAL_FACTORIES = {f"new_{kind}" for kind in ("zeros", "ones", "full", "empty")} | {
-    f"{kind}_like" for kind in ("zeros", "ones", "full", "empty")
-}
+LITERAL_FACTORIES = re.compile(r"new_(zeros|ones|full|empty)|(zeros|ones|full|empty)_like")
+
+
+FINDS_NO_NAN = "the model finds no NaN or infinity where it looks for one"
 
 
 class Retry(Refusal):
@@ -92,7 +94,6 @@ class ModuleCall:
     """A finished call of a submodule, with the nodes that went in and came out."""
 
     path: str
-    kind: str
     has_children: bool
     inputs: tuple[Node, ...]
     outputs: tuple[Node, ...]
@@ -185,10 +186,6 @@ class Tracer(internals.OperatorMode):  # type: ignore[no-untyped-call]
         axis = self._axes.get(size_of(term))
         return axis and self.size(axis)
 
-    def has_rule_for(self, function: Any) -> bool:
-        """For an operator of an extension, as Python calls it."""
-        return str(function) in RULES
-
     def refuse_comparison(self) -> None:
         self.refuse_branch("A comparison", "max", "min")
 
@@ -219,10 +216,8 @@ class Tracer(internals.OperatorMode):  # type: ignore[no-untyped-call]
     def leave_module(self, module: torch.nn.Module, outputs: object) -> None:
         path, inputs = self._modules.pop()
         has_children = next(module.children(), None) is not None
-        kind = type(module).__name__
-        self.module_calls.append(
-            ModuleCall(path, kind, has_children, inputs, self.nodes_in(outputs))
-        )
+
+        self.module_calls.append(ModuleCall(path, has_children, inputs, self.nodes_in(outputs)))
 
     def on_operator(self, operator: Any, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
         if self.paused:
@@ -254,8 +249,7 @@ class Tracer(internals.OperatorMode):  # type: ignore[no-untyped-call]
         except (RuntimeError, IndexError):
             self._explain_failure(call)
             raise
-        if sampled:
-            self._samples += 1
+        self._samples += sampled
         if not call.results and call.result != [] and _varies(call):
             if call.result is not None:
                 self.refuse_branch(f"`{call.name}`")
@@ -271,9 +265,8 @@ class Tracer(internals.OperatorMode):  # type: ignore[no-untyped-call]
             for content, tensor in zip(contents, call.results, strict=True):
                 if isinstance(content, Value):
                     self.observations.count(content, tensor.numel() * (not is_view))
-                    self.observations.stages += (
-                        [(content, tensor.to_dense().clone())] if telling else []
-                    )
+                    if telling:
+                        self.observations.stages.append((content, tensor.to_dense().clone()))
         return call.result
 
     def _call(
@@ -319,18 +312,10 @@ class Tracer(internals.OperatorMode):  # type: ignore[no-untyped-call]
             elif len(contents) == 1 and () in first.blocks:
                 term = first.blocks[()]
                 if term.constant is None and when_finite(term) == number:
-                    self.assumptions.add(
-                        "the model finds no NaN or infinity where it looks for one"
-                    )
+                    self.assumptions.add(FINDS_NO_NAN)
                     return number
-        for content in contents:
-            if isinstance(content, Static):
-                fixed = not content.learned
-            else:
-                terms = content.blocks.values()
-                fixed = not content.listings and all(term.constant is not None for term in terms)
-            if not fixed:
-                self.refuse_branch("`item`")
+        if not all(c.is_fixed if isinstance(c, Value) else not c.learned for c in contents):
+            self.refuse_branch("`item`")
         return number
 
     def _decomposed(
@@ -357,9 +342,8 @@ class Tracer(internals.OperatorMode):  # type: ignore[no-untyped-call]
     def _explain_failure(self, call: Call) -> None:
         """Refuse a call that torch rejects, if the cause is a tensor tied to another graph."""
         if _is_symbolic(call):
-            stand_in = torch.empty(0)
             try:
-                self._translate(replace(call, result=stand_in))
+                self._translate(replace(call, result=torch.empty(0)))
             except Refusal as refusal:
                 if refusal.code == Code.FIXED_GRAPH:
                     raise
@@ -383,9 +367,8 @@ class Tracer(internals.OperatorMode):  # type: ignore[no-untyped-call]
         except Refusal:
             raise
         except Exception as error:
-            raise unknown(
-                f"cannot be translated with these arguments ({describe(error)})"
-            ) from error
+            reason = f"cannot be translated with these arguments ({describe(error)})"
+            raise unknown(reason) from error
         return [translated] if isinstance(translated, Value) else translated
 
     def _store(self, call: Call, contents: Sequence[Operand], written: Tensor | None) -> None:
@@ -395,9 +378,8 @@ class Tracer(internals.OperatorMode):  # type: ignore[no-untyped-call]
                 raise unknown("gives a result of a shape that cannot be accounted for")
             if isinstance(content, Value) and (content.storage or tensor.layout != torch.strided):
                 is_sparse = tensor.layout != torch.strided
-                content = replace(
-                    content, storage=sparse.storage_after(call, content) if is_sparse else None
-                )
+                storage = sparse.storage_after(call, content) if is_sparse else None
+                content = replace(content, storage=storage)
             if written is not None and call.name not in RESHAPES_IN_PLACE:
                 self.memory.write(written, content)
             elif tensor is base and call.name not in RESHAPES_IN_PLACE:
@@ -416,7 +398,7 @@ class Tracer(internals.OperatorMode):  # type: ignore[no-untyped-call]
             return (child.node for child in node.children if child.node not in self.sites)
 
         roots = [t.node for value in values for t in value.blocks.values()]
-        roots += [p.condition.node for value in values for s in value.listings for p in s.parts]
+        roots += [part.condition.node for value in values for part in value.parts]
         if fresh := postorder([node for node in roots if node not in self.sites], unseen):
             self.sites.update(dict.fromkeys(fresh, self.site()))
         return fresh
@@ -498,7 +480,7 @@ def _shape_is_learned(call: Call) -> bool:
 
 
 def _static_results(call: Call) -> list[Static]:
-    sources = () if call.name in LITERAL_FACTORIES else call.sources
+    sources = () if LITERAL_FACTORIES.fullmatch(call.name) else call.sources
     key = call.key(id)
     learned = bool(sources) and any(isinstance(o, Static) and o.learned for o in call.operands)
     if "empty" in call.name:

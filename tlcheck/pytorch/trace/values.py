@@ -17,7 +17,7 @@ import torch
 from torch import Tensor
 
 from tlcheck.pytorch import algebra
-from tlcheck.pytorch.refusals import fixed_graph, not_equivariant, unknown
+from tlcheck.pytorch.refusals import TWO_LISTS, fixed_graph, not_equivariant, unknown
 from tlcheck.pytorch.rules.aggregation import Multiset, count
 from tlcheck.pytorch.rules.components import assemble, components, concatenate
 from tlcheck.pytorch.terms import ONE, Term, Weight, constant, digest_of
@@ -112,6 +112,10 @@ def listings_of(axes: Iterable[Axis]) -> list[Listing]:
     return [factor for axis in axes for factor in axis if isinstance(factor, Listing)]
 
 
+def parts_at(listings: Sequence[Listing], key: Key) -> list[Part]:
+    return [listing.parts[choice] for listing, choice in zip(listings, key, strict=True)]
+
+
 def is_graph(axis: Axis) -> bool:
     return any(isinstance(factor, Listing) for factor in axis)
 
@@ -148,6 +152,24 @@ class Value:
     @property
     def listings(self) -> list[Listing]:
         return listings_of(self.axes)
+
+    @property
+    def parts(self) -> list[Part]:
+        return [part for listing in self.listings for part in listing.parts]
+
+    @property
+    def arity(self) -> int:
+        """The most vertices that one entry is about."""
+        return sum(max((p.arity for p in s.parts), default=0) for s in self.listings)
+
+    @property
+    def holds_ids(self) -> bool:
+        return any(map(algebra.holds_ids, self.blocks.values()))
+
+    @property
+    def is_fixed(self) -> bool:
+        """Whether it is one literal, whatever the graph and the weights."""
+        return not self.listings and self.blocks[()].constant is not None
 
     @property
     def row_shape(self) -> tuple[int, ...]:
@@ -253,6 +275,9 @@ class Alignment:
     axes: tuple[Axis, ...]
     rows: dict[Key, list[Term]]
 
+    def first(self, dtype: torch.dtype = torch.float64) -> Value:
+        return Value(self.axes, {key: terms[0] for key, terms in self.rows.items()}, dtype)
+
 
 def align(values: Sequence[Value], targets: Sequence[Sequence[int | None]], rank: int) -> Alignment:
     """Axis d of value v becomes axis `targets[v][d]`, broadcasting; None for one that is consumed.
@@ -299,7 +324,7 @@ def _common_axis(arrivals: Sequence[tuple[Value, int]]) -> Axis:
             case (Listing() as own,), (Listing() as other,):
                 if own.as_long_as(other) and value.is_uniform(axis):
                     continue
-        raise not_equivariant("pairs the entries of two different lists by their positions")
+        raise not_equivariant(TWO_LISTS)
     return common
 
 
@@ -323,15 +348,14 @@ def broadcast(operands: Sequence[Operand]) -> Alignment:
 
 
 def expand(value: Value, axes: Sequence[Axis]) -> Value:
-    aligned = broadcast([value, filled(axes, ONE)])
-    return Value(aligned.axes, {key: terms[0] for key, terms in aligned.rows.items()}, value.dtype)
+    return broadcast([value, filled(axes, ONE)]).first(value.dtype)
 
 
 def permute(value: Value, order: Sequence[int]) -> Value:
     """Axis d of the result is axis `order[d]` of the value."""
     value = value.rearranged(value.axes, value.row_places().permute(tuple(order)))
     aligned = align([value], [[order.index(axis) for axis in range(len(order))]], len(order))
-    return Value(aligned.axes, {key: terms[0] for key, terms in aligned.rows.items()}, value.dtype)
+    return aligned.first(value.dtype)
 
 
 def reshape(value: Value, shape: Sequence[int]) -> Value:
