@@ -1,5 +1,6 @@
 """Small models for the tests, each given as the body of its `forward`."""
 
+import pytest
 import torch
 from torch import nn
 
@@ -31,8 +32,23 @@ class Dense(Parts):
         return self.function(self, x, adj)
 
 
+def neighbours(x, ei):
+    return torch.zeros_like(x).index_add(0, ei[1], x[ei[0]])
+
+
 def spec(module, **options):
     return import_module(module, **{"features": F, **options})
+
+
+def header(module, **options):
+    return " ".join(spec(module, **options).split("\n\n")[0].replace("#", "").split())
+
+
+def refusal(module, **options):
+    with pytest.raises(tlcheck.SpecError) as caught:
+        spec(module, **options)
+    (diagnostic,) = caught.value.diagnostics
+    return diagnostic
 
 
 def bounds(text):

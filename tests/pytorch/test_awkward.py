@@ -6,15 +6,11 @@ An import that returns was verified against the eager module. The bounds are the
 import pytest
 import torch
 import torch_geometric.nn as pyg
-from pytorch.models import Sparse, bound, spec
+from pytorch.models import Sparse, bound, neighbours, spec
 from torch import nn
 from torch_geometric import utils
 
 from tlcheck import SpecError
-
-
-def neighbours(x, ei):
-    return torch.zeros_like(x).index_add(0, ei[1], x[ei[0]])
 
 
 def adjacency(x, ei):

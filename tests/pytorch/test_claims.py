@@ -6,16 +6,12 @@ These models tell a trace from a real run, which stands for any fault that a tra
 import networkx as nx
 import pytest
 import torch
-from pytorch.models import Sparse, spec
+from pytorch.models import Sparse, neighbours, spec
 
 import tlcheck
 from tlcheck import SpecError
 from tlcheck.graphs.families import cfi_pair
 from tlcheck.pytorch.claims import BLIND_TO
-
-
-def neighbours(x, ei):
-    return torch.zeros_like(x).index_add(0, ei[1], x[ei[0]])
 
 
 def messages(x, ei):

@@ -2,7 +2,7 @@
 
 import pytest
 from pytorch import faults
-from pytorch.models import F, bound, spec
+from pytorch.models import F, bound, header, spec
 from torch_geometric.transforms import AddRandomWalkPE
 
 from tlcheck import SpecError, analyze
@@ -48,7 +48,7 @@ def test_a_compiled_operator_is_not_dropped():
 
 
 def test_an_optional_key():
-    text = " ".join(spec(faults.OptionalKey()).replace("#", "").split())
+    text = header(faults.OptionalKey())
     assert "asked for `rw`" in text
     assert "No output depends on the parameters of `encode`" in text
     walks = AddRandomWalkPE(8, attr_name="rw")

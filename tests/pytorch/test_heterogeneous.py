@@ -6,11 +6,11 @@ import pytest
 import torch
 import torch_geometric.nn as pyg
 import torch_geometric.transforms as T
+from pytorch.models import bounds
 from torch import nn
 from torch_geometric.data import HeteroData
 
 import tlcheck
-from tests.pytorch.models import bounds
 
 pytestmark = pytest.mark.filterwarnings("ignore:Assumed")
 

@@ -7,11 +7,11 @@ from pathlib import Path
 import pytest
 import torch
 from click.testing import CliRunner
+from pytorch.models import bounds
 from torch_geometric.data import Batch, Data
 from torch_geometric.nn import GraphConv
 
 import tlcheck
-from tests.pytorch.models import bounds
 from tlcheck.cli import main
 from tlcheck.pytorch import progress
 

@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 import torch
-from pytorch.models import F, Sparse, bound, spec
+from pytorch.models import F, Sparse, bound, header, refusal, spec
 from torch import nn
 from torch_geometric.utils import degree
 
@@ -23,13 +23,7 @@ def hubs(x, ei):
 
 
 def code(module):
-    with pytest.raises(SpecError) as caught:
-        spec(module)
-    return caught.value.diagnostics[0].code
-
-
-def header(module):
-    return " ".join(spec(module).split("\n\n")[0].replace("#", "").split())
+    return refusal(module).code
 
 
 @pytest.mark.parametrize(

@@ -3,14 +3,10 @@
 import pytest
 import torch
 import torch_geometric.nn as pyg
-from pytorch.models import F, Sparse, bound, spec
+from pytorch.models import F, Sparse, bound, neighbours, spec
 from torch_geometric import utils
 
 from tlcheck import SpecError
-
-
-def neighbours(x, ei):
-    return torch.zeros_like(x).index_add(0, ei[1], x[ei[0]])
 
 
 def coo(x, ei, values=None):

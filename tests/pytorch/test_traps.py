@@ -9,19 +9,11 @@ import numpy as np
 import pytest
 import torch
 import torch_geometric.nn as pyg
-from pytorch.models import Dense, F, Sparse, bound, spec
+from pytorch.models import Dense, F, Sparse, bound, header, refusal, spec
 from torch import nn
 from torch_geometric import utils
 
-from tlcheck import SpecError
 from tlcheck.pytorch import algebra
-
-
-def refusal(module, **options):
-    with pytest.raises(SpecError) as caught:
-        spec(module, **options)
-    (diagnostic,) = caught.value.diagnostics
-    return diagnostic
 
 
 def swallowed(m, x, ei, batch):
@@ -239,9 +231,9 @@ def test_batch_norm_follows_the_operators_flag():
 
 
 def test_header_states_what_the_bound_covers():
-    header = " ".join(spec(pyg.GCNConv(F, F)).split("\n\n")[0].replace("#", "").split())
-    assert "relative to the inputs" in header
-    assert "witnesses are about the spec" in header
+    said = header(pyg.GCNConv(F, F))
+    assert "relative to the inputs" in said
+    assert "witnesses are about the spec" in said
 
 
 def test_dense_model_that_reads_differently_with_a_batch_axis():
