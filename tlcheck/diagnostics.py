@@ -146,3 +146,8 @@ def listed(items: Iterable[str], conjunction: str = "and") -> str:
     """`a`, `a and b`, `a, b and c`."""
     *others, last = items
     return f"{', '.join(others)} {conjunction} {last}" if others else last
+
+
+def setting_text(values: Iterable[tuple[str, object]]) -> str:
+    """`T = 3 and K = 2`."""
+    return listed(f"{name} = {value}" for name, value in values)

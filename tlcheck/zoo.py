@@ -22,8 +22,7 @@ class Entry(NamedTuple):
 
 
 def names() -> list[str]:
-    paths = Path(shipped("specs")).iterdir()
-    return sorted(path.name.removesuffix(".tl") for path in paths if path.name.endswith(".tl"))
+    return sorted(path.stem for path in Path(shipped("specs")).glob("*.tl"))
 
 
 def header_fields(text: str) -> dict[str, str]:

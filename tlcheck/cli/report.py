@@ -57,8 +57,6 @@ def command(
 
     With several specs it also has the order among them.
     """
-    from importlib.metadata import version
-
     from tlcheck.analysis import analyze
     from tlcheck.report.document import latex, markdown, page
     from tlcheck.report.document.compose import compose
@@ -79,7 +77,7 @@ def command(
         words += ["--no-witness"] * no_witness + ["--seed", str(seed)] * bool(seed)
         words += ["--fragment"] if fragment else ["--format", document_format]
         compared = {} if no_witness else _compared(subjects, seed)
-        document = compose(subjects, compared, seed, (version("tlcheck"), shlex.join(words)))
+        document = compose(subjects, compared, seed, shlex.join(words))
         if document_format == "latex":
             text = latex.render(document, fragment)
         else:

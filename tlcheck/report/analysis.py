@@ -46,8 +46,8 @@ def _limits(analysis: Analysis) -> list[str]:
     names: dict[tuple[str, ...], list[str]] = {}
     for output in analysis.outputs:
         names.setdefault(tuple(phrases.consequences(output)), []).append(output.name)
-    proviso, constants = phrases.proviso(analysis.program), analysis.readings.constants
-    start = f"For {verdicts.as_set(analysis.program, constants)}," if constants else "So"
+    proviso, readings = phrases.proviso(analysis.program), analysis.readings
+    start = f"For {verdicts.as_set(readings)}," if readings.constants else "So"
     return [
         f"{start} {phrases.quoted(own)} cannot {listed(limits, 'or')}{proviso}."
         for limits, own in names.items()
@@ -58,10 +58,9 @@ def _limits(analysis: Analysis) -> list[str]:
 def summary(outputs: Sequence[DerivedOutput]) -> list[list[str]]:
     """A header, and for each output its rounds and its measures."""
     readings = outputs[0].placement.readings
-    constants = readings.constants
-    depths = ["at every depth"] if constants else []
-    as_set = verdicts.as_set(readings.program, constants) if constants else ""
-    rows = [["output", *depths, f"for {as_set}" if as_set else "at most", *_MEASURES]]
+    depths = ["at every depth"] if readings.constants else []
+    as_set = f"for {verdicts.as_set(readings)}" if depths else "at most"
+    rows = [["output", *depths, as_set, *phrases.MEASURES]]
     for output in outputs:
         member = output.placement.member()
         family = phrases.in_rounds(member.test, member.rounds) if member.test else "no bound"
@@ -79,22 +78,19 @@ def _table(analysis: Analysis) -> str:
     return "\n".join(wrapped("; ".join(map(": ".join, line)), "  ", "    ") for line in lines)
 
 
-_MEASURES = ("indices", "depth", "guarded")
-
-
 def _reasons(output: DerivedOutput, source: Source) -> list[str]:
     derivation, name, blocks = output.derivation, f"`{output.name}`", []
     if step := derivation.hardest:
         verb = f"forces {folklore(output.bound.k)}" if output.bound else "leaves no bound"
         if output.bound and not all(test.is_folklore for test in output.placement.at_most):
             verb = f"is what takes the bound above {folklore(output.bound.k - 1)}"
-        blocks.append(pointer(source, step.span, f"{verb}. {phrases.why_k(step, source)}"))
+        blocks.append(_pointer(source, step.span, f"{verb}. {phrases.why_k(step, source)}"))
     elif (step := derivation.deepest) and output.bound and output.bound.rounds is None:
         reason = "makes the rounds unbounded; applied to a vector, it needs no third index."
-        blocks.append(pointer(source, step.span, reason))
+        blocks.append(_pointer(source, step.span, reason))
     elif step and output.free:
         reason = "takes the last round. Every aggregation follows edges."
-        blocks.append(pointer(source, step.span, reason))
+        blocks.append(_pointer(source, step.span, reason))
     notes = []
     if output.reduced.indices < output.written.indices:
         indices = counted(output.reduced.indices, "index", "indices")
@@ -136,7 +132,7 @@ def _obstacles(analysis: Analysis) -> list[str]:
     ]
 
 
-def pointer(source: Source, span: Span, predicate: str) -> str:
+def _pointer(source: Source, span: Span, predicate: str) -> str:
     """A sentence about a line, over that line with carets."""
     place = source.diagnostic("", span, "")
     return "\n".join([wrapped(f"Line {place.line} {predicate}", "  "), *excerpt(place, "cyan")])

@@ -8,14 +8,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from tlcheck.diagnostics import listed
 from tlcheck.report.phrases import quoted
 from tlcheck.report.terminal import printable, styled, wrapped
-from tlcheck.report.witnesses import (
-    at_constants,
-    conditions,
-    constants_json,
-    inputs_json,
-    things,
-    witness_text,
-)
+from tlcheck.report.verdicts import conditions
+from tlcheck.report.witnesses import at_constants, constants_json, inputs_json, things, witness_text
 from tlcheck.schemes.tests import Test
 
 if TYPE_CHECKING:
@@ -85,9 +79,7 @@ def comparison_text(found: Comparison, left: str, right: str) -> str:
     blocks = []
     for headline, sentences, witness in passages(found, printable(left), printable(right)):
         lines = [styled(wrapped(headline), "bold"), wrapped(" ".join(sentences), "  ")]
-        blocks.append(
-            "\n".join([*filter(None, lines), *map(witness_text, filter(None, [witness]))])
-        )
+        blocks.append("\n".join(lines + ([witness_text(witness)] if witness else [])))
     return "\n\n".join(blocks)
 
 
@@ -97,7 +89,7 @@ def passages(found: Comparison, left: str, right: str) -> Iterator[Passage]:
     first, second = map(_Party, (left, right), (isinstance(side, Test) for side in found.sides))
     verdict = _VERDICTS[found.verdict].format(left, right)
     if found.verdict != "open":
-        verdict += conditions(found.connected, found.wide)
+        verdict += conditions(found)
     yield Passage(f"{verdict}.", list(_scope(found, first, second)))
     yield from _of_direction(found.left, first, second)
     yield from _of_direction(found.right, second, first)
@@ -130,7 +122,7 @@ def _of_direction(way: Direction, own: _Party, rival: _Party) -> Iterator[Passag
             sentences.append(
                 f"For any finite set of graphs, {rival.name} has a depth and weights that do it."
             )
-        yield Passage(f"{headline}{conditions(way.connected, way.wide)}.", sentences)
+        yield Passage(f"{headline}{conditions(way)}.", sentences)
     if witness := way.witness:
         yield _refutation(way, witness, own, rival)
     elif not way.proofs:

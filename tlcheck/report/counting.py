@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 from tlcheck.diagnostics import counted
 from tlcheck.report.terminal import styled, table, wrapped
-from tlcheck.report.witnesses import conditions, inputs_json, witness_text
+from tlcheck.report.verdicts import conditions
+from tlcheck.report.witnesses import inputs_json, witness_text
 
 if TYPE_CHECKING:
     from tlcheck.separation import InputPair
@@ -63,7 +64,7 @@ def row(count: PatternCount, witnesses: dict[InputPair, int]) -> tuple[str, str,
     name = count.pattern.name or count.graph.graph6()
     if count.certificates:
         proof = f"proved in {counted(count.steps, 'step')}" if count.steps else "read outright"
-        return name, "yes", proof + conditions(count.connected, count.wide)
+        return name, "yes", proof + conditions(count)
     if count.witness:
         number, counts = witnesses.setdefault(count.witness, len(witnesses) + 1), count.counts
         shown = f"{counts[0]:,} and {counts[1]:,}" if counts else "different numbers"

@@ -134,7 +134,7 @@ def _layers(analysis: Analysis) -> Iterator[tuple[str, list[str]]]:
             for layer in (owners[definition].layer(definition) for definition in shown)
         ]
         if rows:
-            header = ("definition", "indices", "depth", "guarded", "at most")
+            header = ("definition", *phrases.MEASURES, "at most")
             yield f"Layers, {form}", _table(header, rows, left_out)
 
 

@@ -11,6 +11,7 @@ from tlcheck.diagnostics import Source, counted, listed
 from tlcheck.report.uncounted import LEAST_UNCOUNTED
 from tlcheck.schemes.tests import CR, Test, folklore
 
+MEASURES = ("indices", "depth", "guarded")
 REWRITE_RULES = {
     "inline": "open a definition",
     "distribute": "distribute over `+`",

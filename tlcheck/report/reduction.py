@@ -10,7 +10,7 @@ from typing import Any
 
 from tlcheck import ir
 from tlcheck.analysis import Complexity, complexity
-from tlcheck.report.phrases import complexity_cells
+from tlcheck.report.phrases import MEASURES, complexity_cells
 from tlcheck.search.rewrite import Reduction
 
 
@@ -23,12 +23,7 @@ def _outputs(reduction: Reduction) -> Iterator[tuple[str, Complexity, Complexity
 def reduction_summary(reduction: Reduction) -> list[str]:
     lines = []
     for name, old, new in _outputs(reduction):
-        cells = zip(
-            ("indices", "depth", "guarded"),
-            complexity_cells(old),
-            complexity_cells(new),
-            strict=True,
-        )
+        cells = zip(MEASURES, complexity_cells(old), complexity_cells(new), strict=True)
         if changes := [f"{measure} {a} -> {b}" for measure, a, b in cells if a != b]:
             lines.append(f"{name}: {', '.join(changes)}")
     if not lines:

@@ -2,19 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol
 
-from tlcheck import ir
-from tlcheck.analysis import DerivedOutput, Family
-from tlcheck.diagnostics import Source, listed
+from tlcheck.analysis import DerivedOutput
+from tlcheck.diagnostics import Source, listed, setting_text
 from tlcheck.schemes.tests import Test, folklore
 
 if TYPE_CHECKING:
-    from tlcheck.analysis.inclusion import Inclusion
-    from tlcheck.analysis.placement import Reached
+    from tlcheck.analysis.readings import Readings
     from tlcheck.analysis.repairs import Edit, Repair
-    from tlcheck.separation.counting import PatternCount
 
 _ZHANG = "Zhang, Feng, Du, He and Wang, ICML 2023"
 _MARKED = "marks each vertex in turn and runs colour refinement on the marked graph"
@@ -65,15 +61,23 @@ def definition(test: Test) -> str:
     return f"{test} {_DEFINITIONS.get(test.name, general)}."
 
 
-def conditions(family: Family | Reached | Inclusion | PatternCount) -> str:
-    return " on connected graphs" * family.connected + " when wide enough" * family.wide
+class Conditional(Protocol):
+    @property
+    def connected(self) -> bool: ...
+    @property
+    def wide(self) -> bool: ...
 
 
-def as_set(program: ir.Program, constants: Iterable[str]) -> str:
-    """`T = 3 and K = 2`."""
-    return listed(
-        f"{name} = {getattr(program.constants[name], 'value', '?')}" for name in constants
-    )
+def conditions(*claims: Conditional) -> str:
+    """What follows some lower bounds, to say when they all hold."""
+    connected, wide = any(each.connected for each in claims), any(each.wide for each in claims)
+    return " on connected graphs" * connected + " when wide enough" * wide
+
+
+def as_set(readings: Readings) -> str:
+    """The values of the family's constants."""
+    values = readings.program.constants
+    return setting_text((name, getattr(values[name], "value", "?")) for name in readings.constants)
 
 
 def verdict(output: DerivedOutput) -> str:
@@ -83,15 +87,14 @@ def verdict(output: DerivedOutput) -> str:
         return f"{name} has no bound: it depends on random features."
     if family is None:
         tests = listed(map(str, output.placement.member(()).lowest))
-        setting = as_set(readings.program, readings.constants)
+        setting = as_set(readings)
         return f"{name} is at most {tests} for {setting}; nothing is proved for other depths."
     at_most, depth = (
         f"at most {listed(family.at_most)}",
         ", at every depth" * bool(family.constants),
     )
     if output.bound.k < min(test.k for test in output.placement.at_most):
-        setting = as_set(readings.program, family.constants)
-        depth += f"; for {setting}, at most {folklore(output.bound.k)}"
+        depth += f"; for {as_set(readings)}, at most {folklore(output.bound.k)}"
     if readings.program.is_imported or not family.at_least:
         return f"{name} is {at_most}{depth}."
     if family.exactly:

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
-from tlcheck.diagnostics import counted, listed
+from tlcheck.diagnostics import counted, setting_text
 from tlcheck.report.phrases import bound_json
 from tlcheck.report.terminal import styled, wrapped
 from tlcheck.schemes.tests import folklore
 
 if TYPE_CHECKING:
-    from tlcheck.analysis import Bound
+    from tlcheck.analysis import Bound, DerivedOutput
     from tlcheck.graphs import Graph
     from tlcheck.separation import InputPair, LowerBound, Witness
     from tlcheck.separation.probes import Raised
@@ -24,11 +24,6 @@ _CUT_SHORT = "The search was cut short: some candidates were too large to run."
 
 def things(arity: int) -> str:
     return {0: "graphs", 1: "vertices", 2: "pairs"}.get(arity, "tuples")
-
-
-def conditions(connected: bool, wide: bool) -> str:
-    """What follows a claim, to say when it holds."""
-    return " on connected graphs" * connected + ", when wide enough" * wide
 
 
 def witness_json(witness: Witness | None) -> dict[str, Any] | None:
@@ -58,17 +53,15 @@ def _edge_rows(graph: Graph) -> list[tuple[int, int, list[float]]]:
     return [(u, v, row) for u, v, row in zip(*columns, strict=True) if graph.directed or u < v]
 
 
+def _beats_json(output: DerivedOutput, witness: Witness | None) -> dict[str, Any]:
+    beats = witness_json(witness) or {}
+    keys = {"name": output.name, "bound": bound_json(output.bound), "beats": beats.get("test")}
+    return keys | {key: beats.get(key) for key in _INPUT_KEYS}
+
+
 def contest_json(found: Contest) -> dict[str, Any]:
-    beats, raised = (
-        witness_json(found.witness) or {},
-        found.witness.constants if found.witness else (),
-    )
-    return {
-        "name": found.output.name,
-        "bound": bound_json(found.output.bound),
-        "beats": beats.get("test"),
-        **{key: beats.get(key) for key in _INPUT_KEYS},
-        "constants": constants_json(raised),
+    return _beats_json(found.output, found.witness) | {
+        "constants": constants_json(found.witness.constants if found.witness else ()),
         "within": found.is_within,
         "search_complete": not found.cut_short,
     }
@@ -79,16 +72,11 @@ def constants_json(raised: Raised) -> dict[str, int | float]:
 
 
 def at_constants(raised: Raised) -> str:
-    return f" at {listed(f'{name} = {value}' for name, value in raised)}" if raised else ""
+    return f" at {setting_text(raised)}" if raised else ""
 
 
 def lower_bound_json(found: LowerBound, finer: Sequence[Witness]) -> dict[str, Any]:
-    bound, beats = found.output.bound, witness_json(found.beats) or {}
-    return {
-        "name": found.output.name,
-        "bound": bound_json(bound),
-        "beats": beats.get("test"),
-        **{key: beats.get(key) for key in _INPUT_KEYS},
+    return _beats_json(found.output, found.beats) | {
         "finer_witnesses": list(map(witness_json, finer)),
         "k_is_least": found.k_is_least,
         "rounds_are_least": found.rounds_are_least,
@@ -164,11 +152,9 @@ def _lower_bound_lines(found: LowerBound, bound: Bound, finer: Sequence[Witness]
     yield wrapped(_on_k(found, bound.k), "  ")
     if found.beats:
         yield witness_text(found.beats)
+    shown = (found.beats.graphs, found.beats.tuples) if found.beats else None
     for witness in finer:
-        if found.beats and (witness.graphs, witness.tuples) == (
-            found.beats.graphs,
-            found.beats.tuples,
-        ):
+        if (witness.graphs, witness.tuples) == shown:
             yield wrapped(f"On those inputs it also beats {witness.test}.", "  ")
         else:
             yield from (wrapped(f"It also beats {witness.test}.", "  "), witness_text(witness))

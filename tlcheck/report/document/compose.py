@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from importlib.metadata import version
 from typing import TYPE_CHECKING
 
 from tlcheck.diagnostics import LINE_END, Source
@@ -35,9 +36,9 @@ def compose(
     subjects: Sequence[Subject],
     compared: Mapping[tuple[int, int], Comparison] = {},
     seed: int = 0,
-    made_by: tuple[str, str] | None = None,
+    command: str = "tlcheck report",
 ) -> Document:
-    """`compared` is by the positions of two subjects. `made_by` is the version and the command."""
+    """`compared` is by the positions of two subjects. `command` would write it again."""
     shared, titles = Shared(seed), _titles(subjects)
     order = placed(subjects, titles, shared)
     contexts, sections = [], list[Block]()
@@ -53,7 +54,7 @@ def compose(
         *definitions.section(contexts, shared),
         *sections,
         *shared.rules.section(shared.sources),
-        *_provenance(contexts, made_by),
+        *_provenance(contexts, command),
         shared.sources.bibliography(),
     )
     heading = prose("The separation power of {it}", it=series([(c.title,) for c in contexts], 4))
@@ -98,18 +99,14 @@ def _credit(source: Source) -> Iterator[Block]:
         yield Paragraph(words)
 
 
-def _provenance(contexts: Sequence[Context], made_by: tuple[str, str] | None) -> Iterator[Block]:
+def _provenance(contexts: Sequence[Context], command: str) -> Iterator[Block]:
     yield Heading(("How this was made",))
-    version, command = made_by or ("", "")
-    opening = (
-        "This document was written by tlcheck"
-        + " {version}, with the command {command}" * bool(made_by)
-    )
     text = prose(
-        opening + ". A search proposed each proof, and a separate checker replayed it by the rules "
-        "of the lemmas. The checker and its reading of the spec are programs that have been "
-        "tested, not formally verified.",
-        version=version,
+        "This document was written by tlcheck {version}, with the command {command}. A search "
+        "proposed each proof, and a separate checker replayed it by the rules of the lemmas. The "
+        "checker and its reading of the spec are programs that have been tested, not formally "
+        "verified.",
+        version=version("tlcheck"),
         command=Code(command),
     )
     if any(context.reduced for context in contexts):

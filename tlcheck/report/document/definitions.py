@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+from tlcheck import ir
 from tlcheck.report.document import sources
 from tlcheck.report.document.context import Context, Shared
 from tlcheck.report.document.model import Block, Emphasis, Heading, Paragraph, Text, joined, prose
@@ -17,7 +18,7 @@ def section(contexts: Sequence[Context], shared: Shared) -> Iterator[Block]:
     programs = [context.analysis.program for context in contexts]
     directed = any(program.directed for program in programs)
     yield Heading(("Definitions",))
-    yield Paragraph(joined(_inputs(contexts, directed)))
+    yield Paragraph(joined(_inputs(programs, directed)))
     yield Paragraph(prose(_SCHEMES))
     used = _tests_used(contexts)
     names = Names(())
@@ -28,10 +29,7 @@ def section(contexts: Sequence[Context], shared: Shared) -> Iterator[Block]:
         yield Paragraph(prose(_ALL_VERTICES))
     yield Paragraph(joined(_claims(contexts, max(test.k for test in used))))
     if shared.rules.cited:
-        words = (
-            "The proofs cite general lemmas, which are proved at the end. Each other word of the "
-        )
-        yield Paragraph((words + "proofs is defined there, before the first lemma that needs it.",))
+        yield Paragraph((_LEMMAS,))
 
 
 def _tests_used(contexts: Sequence[Context]) -> list[Test]:
@@ -53,8 +51,7 @@ def _tests_used(contexts: Sequence[Context]) -> list[Test]:
     return [test for test in NAMED if test in found]
 
 
-def _inputs(contexts: Sequence[Context], directed: bool) -> Iterator[Text]:
-    programs = [context.analysis.program for context in contexts]
+def _inputs(programs: Sequence[ir.Program], directed: bool) -> Iterator[Text]:
     kinds = {declared.kind for program in programs for declared in program.declared.values()}
     direction = "directed" if directed else "undirected"
     if directed and not all(program.directed for program in programs):
@@ -90,6 +87,10 @@ _SCHEMES = (
     "graphs, and on finitely many graphs the classes stop splitting after finitely many rounds: "
     "the colours are then *stable*. Each test is a scheme."
 )
+_LEMMAS = (
+    "The proofs cite general lemmas, which are proved at the end. Each other word of the proofs is "
+    "defined there, before the first lemma that needs it."
+)
 _ALL_VERTICES = (
     "Where a paper has connected graphs in mind, its test may lack the multisets over all of $V$ "
     "for the places that move along edges. All claims here are about the tests as defined above."
@@ -109,7 +110,7 @@ def _credit(test: Test, cited: sources.Sources) -> Text:
             other=f", which is as strong as the {test.k + 1}-WL of {cited.cite(sources.MORRIS)}"
             if test.k > 1
             else " in dimension 1",
-            more=prose("; $k$-FWL is the same on $k$-tuples") * (test.k > 0),
+            more=prose("; $k$-FWL is the same on $k$-tuples"),
         )
     words = "{name} follows {paper}."
     words += " The distance between components is a value of its own." * (test.arity == 1)

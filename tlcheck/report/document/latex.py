@@ -186,8 +186,7 @@ class _Writer:
                 shape = (
                     f"rounded corners=2pt, minimum width={node.width:.2f}cm, minimum height={size}"
                 )
-            options = ", ".join(filter(None, (shape, _NODE_STYLES[node.style])))
-            label = self._inline(node.label)
+            options, label = f"{shape}, {_NODE_STYLES[node.style]}", self._inline(node.label)
             if node.width:
                 label = rf"\vphantom{{(}}{label}"
             place = f"({node.x + right:.2f},{node.y + down:.2f})"

@@ -72,24 +72,17 @@ def _is_legible(points: np.typing.NDArray[np.float64], edges: list[tuple[int, in
     return True
 
 
-def tree(parents: Sequence[int | None], step: Point) -> list[Point]:
-    """Places for a forest whose parents come after their children. Roots are on the left."""
-    children: list[list[int]] = [[] for _ in parents]
-    for child, parent in enumerate(parents):
-        if parent is not None:
-            children[parent].append(child)
+def tree(parents: Sequence[int], step: Point) -> list[Point]:
+    """Places for a tree. Its root is on the left, and is the node after those with `parents`."""
     places: dict[int, Point] = {}
 
     def put(node: int, depth: int, row: int) -> int:
         below = row
-        for child in children[node]:
+        for child in (child for child, parent in enumerate(parents) if parent == node):
             below = put(child, depth + 1, below)
         below = max(below, row + 1)
         places[node] = (depth * step[0], (row + below - 1) / 2 * step[1])
         return below
 
-    row = 0
-    for root, parent in enumerate(parents):
-        if parent is None:
-            row = put(root, 0, row)
-    return [places[node] for node in range(len(parents))]
+    put(len(parents), 0, 0)
+    return [places[node] for node in sorted(places)]

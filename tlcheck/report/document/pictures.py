@@ -1,4 +1,4 @@
-"""The figures: an index graph with its decomposition, and plain graphs."""
+"""Drawings of an index graph with its decomposition, and plain graphs."""
 
 from __future__ import annotations
 
@@ -9,15 +9,7 @@ from tlcheck.analysis import IndexGraph, Step
 from tlcheck.report.document import layout
 from tlcheck.report.document.context import Context
 from tlcheck.report.document.formula import Formula, operator, width
-from tlcheck.report.document.model import (
-    Drawing,
-    Edge,
-    Figure,
-    Math,
-    Node,
-    joined,
-    prose,
-)
+from tlcheck.report.document.model import Drawing, Edge, Figure, Math, Node, joined, prose
 
 _MOST_INDICES = 16
 _EM = 0.32
@@ -72,11 +64,10 @@ def _decomposition(context: Context, graph: IndexGraph) -> Drawing:
     if graph.free:
         labels.append(context.names.indices(graph.free, _MOST_INDICES))
     root = len(labels) - 1
-    parents: list[int | None] = [
+    parents = [
         min([turn.get(index, root) for index in removal.neighbours], default=root)
-        for removal in graph.order
+        for removal in graph.order[:root]
     ]
-    parents[root:] = [None]
     size = max(map(width, labels)) * _EM + 0.25
     points = layout.tree(parents, (size + 0.35, 0.7))
     if max(x for x, _ in points) + size > 8:
@@ -85,7 +76,7 @@ def _decomposition(context: Context, graph: IndexGraph) -> Drawing:
         Node(x, y, Math(label), "tinted" if position < len(turn) else "marked", width=size)
         for position, (label, (x, y)) in enumerate(zip(labels, points, strict=True))
     )
-    edges = tuple(Edge(parent, child) for child, parent in enumerate(parents) if parent is not None)
+    edges = tuple(Edge(parent, child) for child, parent in enumerate(parents))
     return Drawing(nodes, edges, "tree decomposition")
 
 

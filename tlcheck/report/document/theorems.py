@@ -129,7 +129,6 @@ def _remarks(context: Context, outputs: list[DerivedOutput]) -> Iterator[Text]:
 
 def _no_bound(context: Context, output: DerivedOutput) -> Text:
     step = output.derivation.hardest
-
     feature: Text = ("a random feature",)
     if step and isinstance(step.expr, ir.Feature):
         feature = prose("the random feature {it}", it=context.notation.math(step.expr.name))
