@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -14,7 +14,6 @@ from tlcheck.report import comparison, counting, notebook, witnesses
 if TYPE_CHECKING:
     from tlcheck.separation import InputPair
     from tlcheck.separation.comparison import Comparison as FoundComparison
-    from tlcheck.separation.counting import PatternCount
     from tlcheck.separation.probes import Raised
 
 
@@ -95,34 +94,34 @@ class Count:
 class Counts:
     """A `Count` for each output and pattern, in order."""
 
-    def __init__(self, found: Sequence[Sequence[PatternCount]], is_spec: bool) -> None:
-        self._found, self._is_spec = found, is_spec
-        self._all = [count for counts in found for count in counts]
+    def __init__(self, report: counting.CountsReport) -> None:
+        self._report = report
 
     def __len__(self) -> int:
-        return len(self._all)
+        return len(self._report.counts)
 
     def __iter__(self) -> Iterator[Count]:
         return map(self.__getitem__, range(len(self)))
 
     def __getitem__(self, position: int) -> Count:
-        own = self._all[position]
+        own = self._report.counts[position]
         witness, pattern = Witness(own.witness) if own.witness else None, _networkx(own.graph)
         return Count(own.subject, pattern, own.counted, own.connected, own.wide, witness)
 
     def __repr__(self) -> str:
-        return f"<Counts: {' '.join(counting.headline(own, self._is_spec) for own in self._found)}>"
+        return f"<Counts: {' '.join(map(self._report.headline, self._report.found))}>"
 
     def __str__(self) -> str:
-        return unstyle(counting.counts_text(self._found, self._is_spec))
+        return unstyle(self._report.text())
 
     def _repr_html_(self) -> str:
-        pairs: dict[InputPair, int] = {}
+        report = self._report
         blocks = [
-            notebook.paragraph(counting.headline(counts, self._is_spec), bold=True)
-            + notebook.table(counting.HEADER, [counting.row(count, pairs) for count in counts])
-            for counts in self._found
+            notebook.paragraph(report.headline(counts), bold=True)
+            + notebook.table(counting.HEADER, map(report.row, counts))
+            for counts in report.found
         ]
-        blocks += map(notebook.paragraph, counting.notes(self._all, self._is_spec))
-        blocks += [notebook.folded(f"Witness {n}", notebook.witness(p)) for p, n in pairs.items()]
+        blocks.append(notebook.paragraph(" ".join(report.notes())))
+        for pair, number in report.witnesses.items():
+            blocks.append(notebook.folded(f"Witness {number}", notebook.witness(pair)))
         return "".join(blocks)

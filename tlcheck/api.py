@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from os import PathLike
@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, cast
 from tlcheck import analysis, ir
 from tlcheck.diagnostics import Diagnostic, Source
 from tlcheck.elaborate import elaborate
-from tlcheck.report.verdicts import verdict
+from tlcheck.report.verdicts import caveats, verdict
 from tlcheck.schemes.tests import parse_test
 from tlcheck.search.rewrite import reduce_program
 from tlcheck.search.rewrite.source import reduced_program
@@ -57,6 +57,10 @@ class _Placed:
     def _each(self) -> Sequence[analysis.DerivedOutput]:
         return cast(Sequence[analysis.DerivedOutput], getattr(self, "outputs", [self]))
 
+    @property
+    def _caveats(self) -> Iterable[str]:
+        return dict.fromkeys(sentence for output in self._each for sentence in caveats(output))
+
     def __le__(self, test: str) -> bool:
         if not isinstance(test, str):
             return NotImplemented
@@ -69,15 +73,17 @@ class _Placed:
         return all(not p.readings.program.is_imported and p.reaches(lower) for p in placements)
 
     def __str__(self) -> str:
-        return "\n".join(map(verdict, self._each))
+        return "\n".join([*map(verdict, self._each), *self._caveats])
 
     def _repr_html_(self) -> str:
         from tlcheck.report import notebook
         from tlcheck.report.analysis import summary
 
         header, *rows = summary(self._each)
-        lines = (notebook.paragraph(line, bold=True) for line in str(self).splitlines())
-        return "".join(lines) + notebook.table(header, rows)
+        lines = (notebook.paragraph(verdict(output), bold=True) for output in self._each)
+        return "".join(
+            [*lines, notebook.table(header, rows), *map(notebook.paragraph, self._caveats)]
+        )
 
 
 class Output(analysis.DerivedOutput, _Placed):

@@ -12,6 +12,7 @@ from tlcheck.api import Spec
 from tlcheck.graphs.readers.files import read_collection
 from tlcheck.graphs.readers.objects import read_objects
 from tlcheck.graphs.readers.source import Options
+from tlcheck.report.counting import CountsReport
 from tlcheck.schemes.tests import Test, parse_test
 from tlcheck.search.patterns import MOST_ROOTS
 from tlcheck.separation import comparison, counting, find_witness
@@ -52,7 +53,7 @@ def count(
     wanted = counting.listed_patterns(cycles, paths, cliques, graphs)
     subject = side if isinstance(side, Test) else side.analysis
     found = counting.counts_by(subject, wanted, roots or 0, homomorphisms, seed)
-    return Counts(found, is_spec=not isinstance(side, Test))
+    return Counts(CountsReport(found, None if isinstance(subject, Test) else subject))
 
 
 def witness(

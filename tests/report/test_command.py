@@ -102,6 +102,12 @@ def test_several_specs_come_with_their_order_and_what_they_count(cli):
     assert re.findall(r"\| 8-cycle \| (yes|no)", text) == ["no", "no"]
 
 
+def test_a_constant_is_set_in_the_specs_that_have_it(cli):
+    files = {"gin.tl": zoo.entry("gin").source.text, "t.tl": TRIANGLES}
+    assert "$T=5$" in cli("report", *files, "--no-witness", "--set", "T=5", files=files).stdout
+    assert "none of the specs" in cli("report", *files, "--set", "K=5").stderr
+
+
 def test_another_process_gives_the_same_bytes(cli):
     here = report(cli, "--format", "html", "--only", "Tri")
     command = [sys.executable, "-m", "tlcheck", "report", PATH, "--format", "html", "--only", "Tri"]

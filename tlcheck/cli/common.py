@@ -4,20 +4,23 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from fractions import Fraction
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from tlcheck import ir
-from tlcheck.diagnostics import Diagnostic, InputError, TlcheckError
-from tlcheck.elaborate import elaborate
+from tlcheck.diagnostics import Diagnostic, InputError, Source, TlcheckError
+from tlcheck.elaborate import elaborate, unmatched_overrides
 from tlcheck.report.diagnostics import diagnostic_json, diagnostic_text
 from tlcheck.saving import save_text
 from tlcheck.schemes.tests import Test, parse_test
 from tlcheck.syntax import read_number, read_source
+
+if TYPE_CHECKING:
+    from tlcheck.analysis import Analysis
 
 Overrides = Mapping[str, Fraction]
 
@@ -72,6 +75,20 @@ def read_program(path: str, overrides: Overrides) -> ir.Program:
     return elaborate(read_source(path), overrides)
 
 
+def programs_of(sources: Sequence[Source], overrides: Overrides) -> list[ir.Program]:
+    """Each takes the overrides of its own constants, and each override must fit one of them."""
+    programs = [elaborate(source, overrides, shared=len(sources) > 1) for source in sources]
+    constants = [program.constants for program in programs]
+    for error in unmatched_overrides(overrides, constants, sources[0].path):
+        raise InputError(error)
+    return programs
+
+
+def diagnostics_of(*analyses: Analysis) -> list[Diagnostic]:
+    """Ask last, since a proof that the checker rejects leaves a note only when it is tried."""
+    return [found for each in analyses for found in (*each.program.warnings, *each.faults)]
+
+
 def exit_status(error: TlcheckError) -> int:
     return 2 if isinstance(error, InputError) else 1
 
@@ -99,6 +116,15 @@ def print_diagnostics(diagnostics: Iterable[Diagnostic]) -> None:
         print_text(diagnostic_text(diagnostic) + "\n", err=True)
 
 
+def print_result(result: str | Mapping[str, Any], diagnostics: Iterable[Diagnostic]) -> None:
+    """Text after its diagnostics, or the keys of a JSON object that holds them."""
+    if isinstance(result, str):
+        print_diagnostics(diagnostics)
+        print_text(result)
+    else:
+        print_json(result, diagnostics)
+
+
 def print_json(keys: Mapping[str, Any], diagnostics: Iterable[Diagnostic] = ()) -> None:
     click.echo(json_text(keys, diagnostics))
 
@@ -113,6 +139,6 @@ def json_text(keys: Mapping[str, Any], diagnostics: Iterable[Diagnostic]) -> str
 def write_result(path: str | None, text: str) -> None:
     """Write a file's exact text as UTF-8, to standard output for None or `-`."""
     if path is None or path == "-":
-        click.echo(text.encode(), nl=False)
+        click.echo(text.encode(errors="surrogateescape"), nl=False)
     else:
         save_text(path, text)

@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING
 
 import click
 
-from tlcheck import ir, progress
+from tlcheck import progress
 from tlcheck.cli import common, graph_files
 from tlcheck.diagnostics import InputError, Source
-from tlcheck.elaborate import elaborate
 from tlcheck.schemes.tests import Test, parse_test
-from tlcheck.syntax import parse, read_source
+from tlcheck.syntax import read_source
 
 if TYPE_CHECKING:
+    from tlcheck.analysis import Analysis
     from tlcheck.separation.comparison import Side
 
 
@@ -41,14 +41,18 @@ def command(
     LEFT and RIGHT are specs, or tests such as CR and SSWL. A spec stands for all its depths.
     --set applies to each spec that has the constant.
     """
+    from tlcheck.analysis import analyze
     from tlcheck.report.comparison import comparison_json, comparison_text
     from tlcheck.separation.comparison import compare, name_of
 
     graph_files.one_standard_input(left_spec, right_spec)
     with common.reporting_errors(output_format), progress.task("Comparing"):
         given = [_source_or_test(left_spec), _source_or_test(right_spec)]
-        programs = _programs([each for each in given if isinstance(each, Source)], overrides)
-        waiting = iter(programs)
+        sources = [each for each in given if isinstance(each, Source)]
+        if overrides and not sources:
+            raise click.UsageError("--set goes with a spec, not with two tests.")
+        analyses = list(map(analyze, common.programs_of(sources, overrides))) if sources else []
+        waiting = iter(analyses)
         first, second = (
             _side(each if isinstance(each, Test) else next(waiting), output)
             for each, output in zip(given, (left, right), strict=True)
@@ -57,12 +61,9 @@ def command(
         if save is not None:
             for stem, way in ("left_only", found.left), ("right_only", found.right):
                 graph_files.save_witness(save, stem, way.witness or way.as_set)
-    warnings = [warning for program in programs for warning in program.warnings]
-    if output_format == "json":
-        common.print_json(comparison_json(found), warnings)
-    else:
-        common.print_diagnostics(warnings)
-        common.print_text(comparison_text(found, name_of(first, left), name_of(second, right)))
+    names = name_of(first, left), name_of(second, right)
+    result = comparison_json(found) if output_format == "json" else comparison_text(found, *names)
+    common.print_result(result, common.diagnostics_of(*analyses))
 
 
 def _source_or_test(text: str) -> Source | Test:
@@ -79,22 +80,9 @@ def _source_or_test(text: str) -> Source | Test:
             raise InputError(replace(error.diagnostics[0], hint=hint)) from None
 
 
-def _side(given: ir.Program | Test, output: str | None) -> Side:
-    from tlcheck.analysis import analyze
+def _side(given: Analysis | Test, output: str | None) -> Side:
     from tlcheck.separation.comparison import side_of
 
     if isinstance(given, Test) and output is not None:
         raise click.UsageError(f"{given} is a test, so it has no output to choose.")
-    return given if isinstance(given, Test) else side_of(analyze(given), output)
-
-
-def _programs(sources: list[Source], overrides: common.Overrides) -> list[ir.Program]:
-    """A name that neither spec has goes to both, so that it is refused."""
-    if overrides and not sources:
-        raise click.UsageError("--set goes with a spec, not with two tests.")
-    own = [parse(source).constant_names for source in sources]
-    elsewhere = set[str]().union(*own) - {"dim"}
-    return [
-        elaborate(source, {n: v for n, v in overrides.items() if n in names or n not in elsewhere})
-        for source, names in zip(sources, own, strict=True)
-    ]
+    return given if isinstance(given, Test) else side_of(given, output)

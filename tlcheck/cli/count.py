@@ -75,22 +75,21 @@ def command(
         raise click.UsageError("--set goes with a SPEC, not with --test.")
     graph_files.one_standard_input(spec or "", patterns or "")
     from tlcheck.analysis import analyze
-    from tlcheck.report.counting import counts_json, counts_text
+    from tlcheck.report.counting import CountsReport
     from tlcheck.separation.counting import counts_by, listed_patterns
 
     with common.reporting_errors(output_format), progress.task("Counting"):
         program = common.read_program(spec, overrides) if spec is not None else None
         graphs = reader.read_shapes(patterns).graphs if patterns is not None else None
         wanted = listed_patterns(cycles, paths, cliques, graphs)
-        subject = analyze(program) if program else test
+        analysis = analyze(program) if program else None
+        subject = analysis or test
         assert subject
         found = counts_by(subject, wanted, roots or 0, homomorphisms, seed)
-        for counts in found if save is not None else ():
-            for number, count in enumerate(counts, start=1):
-                graph_files.save_witness(save or "", f"{count.subject}.{number}", count.witness)
-    warnings = program.warnings if program else ()
-    if output_format == "json":
-        common.print_json(counts_json(found), warnings)
-    else:
-        common.print_diagnostics(warnings)
-        common.print_text(counts_text(found, is_spec=program is not None))
+        if save is not None:
+            for counts in found:
+                for number, count in enumerate(counts, start=1):
+                    graph_files.save_witness(save, f"{count.subject}.{number}", count.witness)
+    report = CountsReport(found, analysis)
+    result = report.json() if output_format == "json" else report.text()
+    common.print_result(result, common.diagnostics_of(analysis) if analysis else ())

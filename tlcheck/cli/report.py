@@ -14,6 +14,8 @@ from tlcheck import progress
 from tlcheck.cli import common
 from tlcheck.diagnostics import did_you_mean
 from tlcheck.report.phrases import quoted
+from tlcheck.report.terminal import printable
+from tlcheck.syntax import read_source
 
 if TYPE_CHECKING:
     from tlcheck.analysis import Analysis, DerivedOutput
@@ -67,7 +69,8 @@ def command(
     if fragment and document_format != "latex":
         raise click.UsageError("--fragment is for LaTeX. Use it with --format latex.")
     with common.reporting_errors():
-        analyses = [analyze(common.read_program(spec, overrides)) for spec in dict.fromkeys(specs)]
+        sources = list(map(read_source, dict.fromkeys(specs)))
+        analyses = list(map(analyze, common.programs_of(sources, overrides)))
         subjects = list(map(Subject, analyses, _chosen(analyses, only)))
         if not no_witness:
             subjects = [_searched(subject, seed) for subject in subjects]
@@ -82,8 +85,7 @@ def command(
             text = latex.render(document, fragment)
         else:
             text = (page if document_format == "html" else markdown).render(document)
-        for analysis in analyses:
-            common.print_diagnostics([*analysis.program.warnings, *analysis.faults])
+        common.print_diagnostics(common.diagnostics_of(*analyses))
         common.write_result(path, text)
 
 
@@ -128,5 +130,5 @@ def _chosen(analyses: list[Analysis], names: tuple[str, ...]) -> Iterator[list[D
         outputs = {output.name: output for output in analysis.outputs}
         if not (kept := [outputs[name] for name in wanted or outputs if name in outputs]):
             message = f"It leaves nothing of {analysis.program.source.path}. Add {quoted(outputs)}."
-            raise click.BadParameter(message, param_hint="--only")
+            raise click.BadParameter(printable(message), param_hint="--only")
         yield kept

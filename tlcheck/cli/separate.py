@@ -92,9 +92,8 @@ def command(
     if output_format == "json":
         common.print_json(separation_json(found, examples) | reading_json(read), warnings)
     else:
-        common.print_diagnostics(warnings)
         text = separation_text(found, graphs, subject_of(test, rounds), examples)
-        common.print_text(text + reading_text(read))
+        common.print_result(text + reading_text(read), warnings)
 
 
 def _require_pairs(graphs: Sequence[Graph]) -> None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import asdict
 from typing import Any
 
@@ -12,7 +12,7 @@ from tlcheck.report import phrases, verdicts
 from tlcheck.report.diagnostics import excerpt
 from tlcheck.report.phrases import bound_json, complexity_cells
 from tlcheck.report.terminal import cells, printable, styled, table, width, wrapped
-from tlcheck.schemes.tests import folklore
+from tlcheck.schemes.tests import Test, folklore
 
 _MOST_REPAIRS = 2
 
@@ -79,13 +79,11 @@ def _table(analysis: Analysis) -> str:
 
 
 def _reasons(output: DerivedOutput, source: Source) -> list[str]:
-    derivation, name, blocks = output.derivation, f"`{output.name}`", []
+    derivation, bound, name, blocks = output.derivation, output.bound, f"`{output.name}`", []
     if step := derivation.hardest:
-        verb = f"forces {folklore(output.bound.k)}" if output.bound else "leaves no bound"
-        if output.bound and not all(test.is_folklore for test in output.placement.at_most):
-            verb = f"is what takes the bound above {folklore(output.bound.k - 1)}"
+        verb = _effect(bound.k, output.placement.at_most) if bound else "leaves no bound"
         blocks.append(_pointer(source, step.span, f"{verb}. {phrases.why_k(step, source)}"))
-    elif (step := derivation.deepest) and output.bound and output.bound.rounds is None:
+    elif (step := derivation.deepest) and bound and bound.rounds is None:
         reason = "makes the rounds unbounded; applied to a vector, it needs no third index."
         blocks.append(_pointer(source, step.span, reason))
     elif step and output.free:
@@ -95,24 +93,20 @@ def _reasons(output: DerivedOutput, source: Source) -> list[str]:
     if output.reduced.indices < output.written.indices:
         indices = counted(output.reduced.indices, "index", "indices")
         notes.append(f"`tlcheck reduce` writes {name} in {indices}.")
-    if derivation.rests_on_reduction:
-        notes.append(
-            f"The bound on {name}, as set, rests on a rewrite. That is trusted: it was tried on "
-            "random graphs, but the checker does not replay it."
-        )
     if derivation.basis is not None and derivation.basis_shows_least:
         graphs = counted(len(derivation.basis), "graph")
         notes.append(f"{name} combines homomorphism counts from {graphs}, so no lower k bounds it.")
-    if not output.search_complete:
-        line = source.position(derivation.cut_short_at.start)[0]
-        notes.append(
-            f"A search at line {line} was cut short: the bound holds, but a lower one may too."
-        )
-    if output.family and not output.family.search_complete:
-        notes.append(
-            f"The search among the named tests was cut short: {name} may be placed closer."
-        )
+    notes += verdicts.caveats(output)
     return blocks + ([wrapped(" ".join(notes), "  ")] if notes else [])
+
+
+def _effect(k: int, tests: Collection[Test]) -> str:
+    """Of the step that is counted at level k, where the verdict names these tests."""
+    if any(test.k < k for test in tests):
+        return f"is why rounds are counted in {folklore(k)}"
+    if all(test.is_folklore for test in tests):
+        return f"forces the bound to {folklore(k)}"
+    return f"is what takes the bound above {folklore(k - 1)}"
 
 
 def _obstacles(analysis: Analysis) -> list[str]:

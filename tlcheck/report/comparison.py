@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from tlcheck.diagnostics import listed
 from tlcheck.report.phrases import quoted
 from tlcheck.report.terminal import printable, styled, wrapped
-from tlcheck.report.verdicts import conditions
+from tlcheck.report.verdicts import conditions, if_imported
 from tlcheck.report.witnesses import at_constants, constants_json, inputs_json, things, witness_text
 from tlcheck.schemes.tests import Test
 
@@ -107,11 +107,15 @@ def _scope(found: Comparison, *parties: _Party) -> Iterator[str]:
         yield "Only graphs were compared."
     if specs:
         yield "A spec may take any depth and any weights."
-    for name in (party.name for side, party in specs if side.is_partial):
-        yield (
-            f"{name} may have further outputs at other depths, since a loop has no turn or two "
-            "outputs coincide. Raise its constants with `--set`."
-        )
+    for side, (name, _) in specs:
+        yield from if_imported(side.analysis, name)
+        if any(output.bound is None for output in side.outputs):
+            yield f"{name} reads random features, so nothing bounds it from above."
+        if side.is_partial:
+            yield (
+                f"{name} may have further outputs at other depths, since a loop has no turn or two "
+                "outputs coincide. Raise its constants with `--set`."
+            )
 
 
 def _of_direction(way: Direction, own: _Party, rival: _Party) -> Iterator[Passage]:
@@ -120,7 +124,8 @@ def _of_direction(way: Direction, own: _Party, rival: _Party) -> Iterator[Passag
         sentences = ["That is proved by a simulation, whose certificate was checked."]
         if not rival.is_test:
             sentences.append(
-                f"For any finite set of graphs, {rival.name} has a depth and weights that do it."
+                f"For any finite set of {'connected ' * way.connected}graphs, {rival.name} has a "
+                f"depth{', width' * way.wide} and weights that do it."
             )
         yield Passage(f"{headline}{conditions(way)}.", sentences)
     if witness := way.witness:

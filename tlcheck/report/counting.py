@@ -7,87 +7,97 @@ from typing import TYPE_CHECKING, Any
 
 from tlcheck.diagnostics import counted
 from tlcheck.report.terminal import styled, table, wrapped
-from tlcheck.report.verdicts import conditions
+from tlcheck.report.verdicts import conditions, if_imported
 from tlcheck.report.witnesses import inputs_json, witness_text
 
 if TYPE_CHECKING:
-    from tlcheck.separation import InputPair
+    from tlcheck.analysis import Analysis
     from tlcheck.separation.counting import PatternCount
 
 HEADER = "pattern", "counted", "why"
 
 
-def counts_json(found: Sequence[Sequence[PatternCount]]) -> dict[str, Any]:
-    return {"counts": [_count_json(count) for counts in found for count in counts]}
+class CountsReport:
+    """`found` has a list for each output of `analysis` or, without that, one for a test."""
 
+    def __init__(self, found: Sequence[Sequence[PatternCount]], analysis: Analysis | None) -> None:
+        self.found, self._analysis = found, analysis
+        self.counts = [count for counts in found for count in counts]
+        pairs = dict.fromkeys(count.witness for count in self.counts if count.witness)
+        self.witnesses = {pair: number for number, pair in enumerate(pairs, start=1)}
+        self._random = {o.name for o in analysis.outputs if not o.bound} if analysis else set()
+        """A witness needs values that the graph determines, so no search finds one for these."""
 
-def _count_json(count: PatternCount) -> dict[str, Any]:
-    witness, proofs = count.witness, count.certificates
-    return {
-        "output": count.subject,
-        "pattern": count.graph.graph6(),
-        "roots": count.pattern.roots,
-        "counted": count.counted,
-        "connected": count.connected,
-        "wide": count.wide,
-        "certificate": {"terms": len(proofs), "steps": count.steps} if proofs else None,
-        "witness": {**inputs_json(witness), "counts": count.counts} if witness else None,
-        "search_complete": not count.cut_short,
-    }
+    def json(self) -> dict[str, Any]:
+        return {"counts": list(map(self._count_json, self.counts))}
 
+    def _count_json(self, count: PatternCount) -> dict[str, Any]:
+        witness, proofs = count.witness, count.certificates
+        return {
+            "output": count.subject,
+            "pattern": count.graph.graph6(),
+            "roots": count.pattern.roots,
+            "counted": count.counted,
+            "connected": count.connected,
+            "wide": count.wide,
+            "certificate": {"terms": len(proofs), "steps": count.steps} if proofs else None,
+            "witness": {**inputs_json(witness), "counts": count.counts} if witness else None,
+            "search_complete": not count.cut_short,
+        }
 
-def counts_text(found: Sequence[Sequence[PatternCount]], is_spec: bool) -> str:
-    witnesses: dict[InputPair, int] = {}
-    blocks = [
-        styled(wrapped(headline(counts, is_spec)), "bold")
-        + "\n"
-        + table([HEADER, *(row(count, witnesses) for count in counts)], "  ")
-        for counts in found
-    ]
-    blocks += map(wrapped, notes([count for counts in found for count in counts], is_spec))
-    blocks += [f"Witness {n}\n{witness_text(pair, '  ')}" for pair, n in witnesses.items()]
-    return "\n\n".join(blocks)
+    def text(self) -> str:
+        blocks = [
+            styled(wrapped(self.headline(counts)), "bold")
+            + f"\n{table([HEADER, *map(self.row, counts)], '  ')}"
+            for counts in self.found
+        ]
+        blocks.append(wrapped(" ".join(self.notes())))
+        blocks += [f"Witness {n}\n{witness_text(pair, '  ')}" for pair, n in self.witnesses.items()]
+        return "\n\n".join(filter(None, blocks))
 
-
-def headline(counts: Sequence[PatternCount], is_spec: bool) -> str:
-    first = counts[0]
-    name, roots = f"`{first.subject}`" if is_spec else first.subject, first.pattern.roots
-    where = {0: "in a graph", 1: "at a vertex", 2: "at a pair"}.get(roots, f"at {roots} vertices")
-    kind = "by homomorphisms" if first.homomorphisms else "as subgraphs"
-    yes, unknown = (sum(count.counted is answer for count in counts) for answer in (True, None))
-    share = f"{'at least ' * bool(unknown)}{yes:,} of {counted(len(counts), 'pattern')}"
-    return f"{name} counts {share} {where}, {kind}."
-
-
-def row(count: PatternCount, witnesses: dict[InputPair, int]) -> tuple[str, str, str]:
-    """It numbers the witnesses as they come."""
-    name = count.pattern.name or count.graph.graph6()
-    if count.certificates:
-        proof = f"proved in {counted(count.steps, 'step')}" if count.steps else "read outright"
-        return name, "yes", proof + conditions(count)
-    if count.witness:
-        number, counts = witnesses.setdefault(count.witness, len(witnesses) + 1), count.counts
-        shown = f"{counts[0]:,} and {counts[1]:,}" if counts else "different numbers"
-        return name, "no", f"witness {number} has {shown}"
-    if count.pattern.n < count.pattern.roots:
-        return name, "open", "it has fewer vertices than roots"
-    return name, "open", "the search was cut short" if count.cut_short else "no proof or witness"
-
-
-def notes(counts: Sequence[PatternCount], is_spec: bool) -> Iterator[str]:
-    answers = {count.counted for count in counts}
-    sentences = []
-    if is_spec and True in answers:
-        sentences.append(
-            "Yes means that on any finite set of graphs, some depth and weights give an output "
-            "that determines the count."
+    def headline(self, counts: Sequence[PatternCount]) -> str:
+        first, roots = counts[0], counts[0].pattern.roots
+        name = f"`{first.subject}`" if self._analysis else first.subject
+        where = {0: "in a graph", 1: "at a vertex", 2: "at a pair"}.get(
+            roots, f"at {roots} vertices"
         )
-    if False in answers:
-        blind = "get equal values at every depth, for all weights" if is_spec else "get one colour"
-        sentences.append(f"The two inputs of a witness {blind}.")
-    if None in answers:
-        sentences.append("Open is neither yes nor no.")
-    if any(count.pattern.roots for count in counts):
-        sentences.append("The roots are a pattern's first vertices, so a path starts at them.")
-    if sentences:
-        yield " ".join(sentences)
+        kind = "by homomorphisms" if first.homomorphisms else "as subgraphs"
+        yes, unknown = (sum(count.counted is answer for count in counts) for answer in (True, None))
+        share = f"{'at least ' * bool(unknown)}{yes:,} of {counted(len(counts), 'pattern')}"
+        if limited := [count for count in counts if conditions(count)]:
+            kind += f"; {len(limited):,} of those{conditions(*limited)}"
+        return f"{name} counts {share} {where}, {kind}."
+
+    def row(self, count: PatternCount) -> tuple[str, str, str]:
+        name = count.pattern.name or count.graph.graph6()
+        if count.certificates:
+            proof = f"proved in {counted(count.steps, 'step')}" if count.steps else "read outright"
+            return name, "yes", proof + conditions(count)
+        if count.witness:
+            shown = "{:,} and {:,}".format(*count.counts) if count.counts else "different numbers"
+            return name, "no", f"witness {self.witnesses[count.witness]} has {shown}"
+        if count.pattern.n < count.pattern.roots:
+            return name, "open", "it has fewer vertices than roots"
+        if count.subject in self._random:
+            return name, "open", "no proof found; random features allow no witness"
+        return (
+            name,
+            "open",
+            "the search was cut short" if count.cut_short else "no proof or witness",
+        )
+
+    def notes(self) -> Iterator[str]:
+        answers, spec = {count.counted for count in self.counts}, self._analysis
+        if spec and True in answers:
+            yield (
+                "Yes means that on any finite set of graphs, some depth and weights give an output "
+                "that determines the count."
+            )
+            yield from if_imported(spec)
+        if False in answers:
+            blind = "get equal values at every depth, for all weights" if spec else "get one colour"
+            yield f"The two inputs of a witness {blind}."
+        if None in answers:
+            yield "Open is neither yes nor no."
+        if any(count.pattern.roots for count in self.counts):
+            yield "The roots are a pattern's first vertices, so a path starts at them."

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from tlcheck import ir
-from tlcheck.analysis import Bound, Complexity, DerivedOutput, OutputAnalysis, Step
+from tlcheck.analysis import Bound, Complexity, DerivedOutput, Step
 from tlcheck.diagnostics import Source, counted, listed
 from tlcheck.report.uncounted import LEAST_UNCOUNTED
 from tlcheck.schemes.tests import CR, Test, folklore
@@ -45,7 +45,7 @@ def consequences(output: DerivedOutput) -> list[str]:
         ]
     rows = [LEAST_UNCOUNTED.get(test.name) for test in output.placement.member().lowest]
     rows.append(LEAST_UNCOUNTED.get(folklore(k).name))
-    sizes = [row[arity] for row in rows if row]
+    sizes = [row[arity] for row in rows if row and arity < len(row)]
     if not sizes:
         found = [f"count cliques of {k + 2} vertices"]
     else:
@@ -112,16 +112,16 @@ def why_k(step: Step, source: Source) -> str:
     return f"`{removal.removed}` ranges over all vertices of the graph, not along an edge."
 
 
-def way_up(output: OutputAnalysis) -> str | None:
-    """For a bound of CR or 1-WL, the kind of term that a stronger architecture needs."""
-    if output.bound is None or output.bound.k > 1:
+def way_up(output: DerivedOutput) -> str | None:
+    """For CR or 1-WL at every depth, the kind of term that a stronger architecture needs."""
+    if (test := output.placement.member().test) is None or test.k > 1:
         return None
     cycle = (
         "To go beyond 1-WL, a term's indices must close a cycle: count triangles with "
         "`sum y, z: E(x, y) * E(y, z) * E(z, x)`, or apply a function to "
         "`sum z: M(x, z) * M(z, y)`. More layers, wider layers and longer walks do not help."
     )
-    if output.bound.k == CR.k and output.free:
+    if test == CR and output.free:
         return f"To go beyond CR, aggregate over all vertices, as in `sum y: H(y)`. {cycle}"
     return cycle
 

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Protocol
 
-from tlcheck.analysis import DerivedOutput
+from tlcheck.analysis import Analysis, DerivedOutput
 from tlcheck.diagnostics import Source, listed, setting_text
 from tlcheck.schemes.tests import Test, folklore
 
@@ -123,8 +124,32 @@ def promises(output: DerivedOutput) -> list[str]:
         "the test does."
     )
     if family.connected:
-        found.append("The upper bound also holds on graphs that are not connected.")
+        found.append("On connected graphs: the set has no others. The upper bound holds on all.")
     return found
+
+
+def caveats(output: DerivedOutput) -> Iterator[str]:
+    """What the verdict takes on trust, and which searches were cut short."""
+    name, derivation = f"`{output.name}`", output.derivation
+    if derivation.rests_on_reduction:
+        yield (
+            f"The bound on {name}, as set, rests on a rewrite. That is trusted: it was tried on "
+            "random graphs, but the checker does not replay it."
+        )
+    if not output.search_complete:
+        line = output.placement.readings.program.source.position(derivation.cut_short_at.start)[0]
+        yield f"A search at line {line} was cut short: the bound holds, but a lower one may too."
+    if output.family and not output.family.search_complete:
+        yield f"The search among the named tests was cut short: {name} may be placed closer."
+
+
+def if_imported(analysis: Analysis, name: str = "The spec") -> Iterator[str]:
+    """The condition of every claim that a spec separates or counts something."""
+    if analysis.program.is_imported:
+        yield (
+            f"{name} was imported. What it can tell apart is not shown of the model, where a `fn` "
+            "may be a fixed operator."
+        )
 
 
 def advice(repair: Repair, output: DerivedOutput, source: Source) -> str:

@@ -126,12 +126,12 @@ def contest_text(found: Contest) -> str:
             as_set = f"it is within {test}" if found.is_within else "no witness was found"
             lines.append(wrapped(f"At the depth set, {as_set}.", "  "))
         return "\n".join([*lines, witness_text(witness)])
-    if found.is_within:
+    if found.is_within and found.output.placement.member().is_within(test):
         return styled(wrapped(f"{name} is at most {test}, so it has no witness."), "bold")
-    lines = [
-        styled(wrapped(f"{name} against {test}: no witness found, which proves nothing."), "bold")
-    ]
-    return "\n".join(lines + [wrapped(_CUT_SHORT, "  ")] * found.cut_short)
+    headline = f"{name} against {test}: no witness found, which proves nothing."
+    notes = [f"At the depth set, it is within {test}."] * found.is_within
+    notes += [_CUT_SHORT] * found.cut_short
+    return "\n".join([styled(wrapped(headline), "bold"), *(wrapped(note, "  ") for note in notes)])
 
 
 def lower_bound_text(found: LowerBound, finer: Sequence[Witness]) -> str:

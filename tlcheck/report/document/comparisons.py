@@ -49,7 +49,7 @@ def section(
             "One architecture is *at most as powerful* as another if, on any finite set of inputs, "
             "whatever it separates for some constants and parameters, the other does for some of "
             "its own. The outputs are read together, and on graphs, those with indices are read as "
-            "multisets. {table} has what is proved.",
+            "multisets. *At graph level*, the inputs are graphs alone. {table} has what is proved.",
             table=label,
         )
     )
@@ -60,9 +60,12 @@ def section(
     header = (("Architecture",), ("is",), ("Architecture",))
     yield Table(label, ("The order among the architectures.",), header, tuple(rows))
     for (i, j), found in compared.items():
+        left, right, figures = contexts[i], contexts[j], list[Block]()
+        if found.left.cut_short or found.right.cut_short:
+            words = "The search for the order of {a} and {b} was cut short, so more may hold."
+            yield Paragraph(prose(words, a=left.title, b=right.title))
         if found.verdict == "open" and not (found.left.witness or found.right.witness):
             continue
-        left, right, figures = contexts[i], contexts[j], list[Block]()
         label = shared.labels.next("Proposition")
         proof: list[Text] = []
         for way, own, rival in ((found.left, left, right), (found.right, right, left)):
@@ -79,7 +82,11 @@ def section(
 
 def _relation(found: Comparison) -> str:
     if found.verdict in _RELATIONS:
-        conditions = ["on connected graphs"] * found.connected + ["when wide enough"] * found.wide
+        has_indices = any(o.free for side in found.sides for o in getattr(side, "outputs", ()))
+        conditions = ["at graph level"] * (
+            has_indices and found.left.arities == found.right.arities == (0,)
+        )
+        conditions += ["on connected graphs"] * found.connected + ["when wide enough"] * found.wide
         return (f"({listed(conditions)}) " if conditions else "") + _RELATIONS[found.verdict]
     if found.left.witness or found.right.witness:
         return f"not at {'most' if found.left.witness else 'least'} as powerful as"
@@ -120,7 +127,7 @@ def _refutation(way: Direction, pair: Pair, own: Context, rival: Context) -> Ite
     yield prose(
         "An exact computation shows that {blind} does not separate them, and it bounds {b} at "
         "every depth.",
-        blind=test.test.name if test else "the upper reading, run until stable,",
+        blind=str(test) if test else "the upper reading, run until stable,",
         b=rival.title,
     )
     yield from pair.values(witness.outputs, witness.constants)

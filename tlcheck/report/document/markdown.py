@@ -104,18 +104,23 @@ def _display(display: model.Display) -> str:
     return f"$$\n{math}\n$$" if _is_safe(math) else f"```math\n{math}\n```"
 
 
+def _cell(text: Text) -> str:
+    """A bar would end the cell even within code, where nothing else is escaped."""
+    return "".join(
+        _inline(item).replace("|", r"\|") if isinstance(item, model.Code) else _inline(item)
+        for item in text
+    )
+
+
 def _table(rows: Sequence[Sequence[Text]]) -> str:
-    header, *body = (f"| {' | '.join(map(_text, row))} |" for row in rows)
+    header, *body = (f"| {' | '.join(map(_cell, row))} |" for row in rows)
     return "\n".join([header, "|" + "---|" * len(rows[0]), *body])
 
 
 def _label(label: str | model.Math) -> str:
-    words = label if isinstance(label, str) else plain(label.formula)
-    return (
-        '"'
-        + (re.sub(r"[^\w ,:=\-\x80-\U0010ffff]", lambda m: f"#{ord(m[0])};", words) or " ")
-        + '"'
-    )
+    words = printable(label if isinstance(label, str) else plain(label.formula))
+    escaped = re.sub(r"[^\w ,:=\-\x80-\U0010ffff]", lambda match: f"#{ord(match[0])};", words)
+    return f'"{escaped or " "}"'
 
 
 def mermaid(drawings: Sequence[model.Drawing]) -> str:

@@ -1,0 +1,133 @@
+"""No sentence claims more than was proved, drops a condition, or hides an unfinished search."""
+
+import os
+import re
+from dataclasses import replace
+from pathlib import Path
+
+import networkx as nx
+import pytest
+
+import tlcheck
+from tlcheck import zoo
+from tlcheck.search.orders import Orders
+from tlcheck.separation import comparison
+
+CASES = Path(__file__).parents[1] / "cases"
+DEGREE = "D(x) = sum y: E(x, y)\n"
+WALKS = "W(x) = sum y, z: E(x, y) * E(y, z)\n"
+TRIANGLES = "T(x) = sum y, z: E(x, y) * E(y, z) * E(z, x)\n"
+DEGREES = "fn f\nG = sum x: f(sum y: E(x, y))\n"
+# Closed walks of length T + 2: the degree as set, and triangles at T = 1.
+CLOSED = """const T = 0
+M[0](x, y) = E(x, y)
+for t in 1..T { M[t](x, y) = sum z: M[t-1](x, z) * E(z, y) }
+H(x) = sum y: M[T](x, y) * E(y, x)
+"""
+
+
+@pytest.fixture
+def said(cli):
+    def run(*arguments, **specs):
+        result = cli(*arguments, files={f"{name}.tl": text for name, text in specs.items()})
+        assert result.exit_code == 0, result.output
+        return " ".join(result.output.split())
+
+    return run
+
+
+def test_more_layers_are_not_dismissed_where_they_help(said):
+    assert "More layers" in said("analyze", "--explain", "a.tl", a=DEGREE)
+    assert "More layers" not in said("analyze", "--explain", "a.tl", a=CLOSED + "output H")
+
+
+def test_a_line_does_not_force_a_test_above_the_verdict(said):
+    # w is x or y, so only the atomic type is read; the last term sees the whole graph.
+    body = "(max w where [w = x] + [w = y]: f(E(x, w), E(y, w), E(z, w))) + sum w: P(w)"
+    text = said("analyze", "a.tl", a=f"label P\nfn f\nH(x, y, z) = {body}")
+    assert text.startswith("`H` is at most 1-WL.")
+    assert "Line 3 is why rounds are counted in 3-FWL" in text
+
+
+def test_a_bound_as_set_does_not_rule_out_a_deeper_witness(said):
+    text = said("witness", "a.tl", "--test", "CR", a=CLOSED + "S(x) = [abs(H(x)) < 0]\noutput S")
+    assert "no witness found, which proves nothing. At the depth set, it is within CR." in text
+    assert "so it has no witness" in said("witness", "a.tl", "--test", "CR", a=DEGREE)
+
+
+def test_random_features_are_named_as_the_cause(said):
+    spec = "random Z\nH(x) = sum y in N(x): Z(y)"
+    text = said("count", "a.tl", "--cycles", "3", a=spec)
+    assert "random features allow no witness" in text and "cut short" not in text
+    assert "a.tl reads random features" in said("compare", "a.tl", "CR")
+
+
+@pytest.mark.parametrize(
+    "command", [["witness"], ["count", "--paths", "2"], ["compare", "CR"]], ids=lambda c: c[0]
+)
+def test_what_an_imported_spec_tells_apart_is_not_claimed_of_the_model(said, command):
+    assert "not shown of the model" in said(*command, "a.tl", a="# imported by tlcheck\n" + DEGREE)
+    assert "model" not in said(*command, "a.tl", a=DEGREE)
+
+
+def test_a_proof_on_connected_graphs_says_so_in_each_sentence():
+    spec = tlcheck.parse(zoo.entry("id_gnn").source.text, path="a.tl")
+    text = " ".join(str(tlcheck.compare(spec, "SWL-VS")).split())
+    assert "For any finite set of connected graphs, a.tl has" in text
+    # Two vertices with no edge: a vertex counts these only if it learns the size of the graph.
+    counts = tlcheck.count(spec, [nx.empty_graph(2)])
+    assert counts[0].connected
+    assert "1 of those on connected graphs" in repr(counts)
+
+
+def test_the_library_prints_what_a_bound_rests_on():
+    result = tlcheck.analyze(tlcheck.load(CASES / "goodman.tl"))
+    assert "trusted" in str(result) and "trusted" in result._repr_html_()
+    (output,) = tlcheck.analyze(tlcheck.parse(TRIANGLES)).outputs
+    assert "cut short" not in str(output)
+    assert "cut short" in str(replace(output, search_complete=False))
+
+
+def test_a_report_names_the_rounds_in_which_a_test_is_blind(said):
+    text = said("report", "d.tl", "w.tl", d=DEGREE, w=WALKS)
+    # Two rounds of CR count the walks, so CR itself does separate every such pair.
+    assert "CR in 1 round does not separate them, and it bounds `d.tl`" in text
+    assert "cut short" not in text
+
+
+def test_a_report_says_how_far_a_comparison_went(said, monkeypatch):
+    def cut_short(*sides):
+        found = compare(*sides)
+        return replace(found, right=replace(found.right, proofs=None, cut_short=True))
+
+    compare = comparison.compare
+    monkeypatch.setattr(comparison, "compare", cut_short)
+    text = said("report", "d.tl", "g.tl", d=DEGREE, g=DEGREES)
+    assert "`d.tl` is (at graph level) at most as powerful as `g.tl`." in text
+    assert "The search for the order of `d.tl` and `g.tl` was cut short" in text
+
+
+@pytest.mark.parametrize(
+    "command", [["witness"], ["count", "--paths", "2"], ["compare", "CR"]], ids=lambda c: c[0]
+)
+def test_a_rejected_proof_leaves_its_note(said, monkeypatch, command):
+    propose = Orders.__call__
+    monkeypatch.setattr(Orders, "__call__", lambda *given: propose(*given)._replace(proofs=()))
+    assert "TL510" in said(*command, "a.tl", a=TRIANGLES)
+
+
+def test_a_bar_in_a_name_stays_in_its_cell(cli):
+    tokens = pytest.importorskip("markdown_it").MarkdownIt().enable("table")
+    files = {"a|b.tl": DEGREES, "c.tl": DEGREES}
+    html = tokens.render(cli("report", *files, files=files).stdout)
+    assert re.search(r"<td><code>a\|b.tl</code></td>\s*<td>exactly as powerful as</td>", html)
+
+
+def test_a_name_that_is_not_utf8_can_be_written_out(cli):
+    name = os.fsdecode(b"\xff.tl")
+    try:
+        Path(name).write_text(WALKS)
+    except OSError:
+        pytest.skip("the file system takes only UTF-8")
+    assert cli("reduce", "--diff", name).stdout_bytes.startswith(b"--- \xff.tl\n")
+    assert cli("report", name, "d.tl", "--no-witness", files={"d.tl": DEGREE}).exit_code == 0
