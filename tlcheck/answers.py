@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +13,7 @@ from tlcheck.report import comparison, counting, notebook, witnesses
 if TYPE_CHECKING:
     from tlcheck.separation import InputPair
     from tlcheck.separation.comparison import Comparison as FoundComparison
+    from tlcheck.separation.counting import PatternCount
     from tlcheck.separation.probes import Raised
 
 
@@ -91,22 +91,17 @@ class Count:
     witness: Witness | None
 
 
-class Counts:
+def _count(own: PatternCount) -> Count:
+    witness, pattern = Witness(own.witness) if own.witness else None, _networkx(own.graph)
+    return Count(own.subject, pattern, own.counted, own.connected, own.wide, witness)
+
+
+class Counts(list[Count]):
     """A `Count` for each output and pattern, in order."""
 
     def __init__(self, report: counting.CountsReport) -> None:
+        super().__init__(map(_count, report.counts))
         self._report = report
-
-    def __len__(self) -> int:
-        return len(self._report.counts)
-
-    def __iter__(self) -> Iterator[Count]:
-        return map(self.__getitem__, range(len(self)))
-
-    def __getitem__(self, position: int) -> Count:
-        own = self._report.counts[position]
-        witness, pattern = Witness(own.witness) if own.witness else None, _networkx(own.graph)
-        return Count(own.subject, pattern, own.counted, own.connected, own.wide, witness)
 
     def __repr__(self) -> str:
         return f"<Counts: {' '.join(map(self._report.headline, self._report.found))}>"

@@ -76,7 +76,7 @@ def test_a_proof_on_connected_graphs_says_so_in_each_sentence():
     assert "For any finite set of connected graphs, a.tl has" in text
     # Two vertices with no edge: a vertex counts these only if it learns the size of the graph.
     counts = tlcheck.count(spec, [nx.empty_graph(2)])
-    assert counts[0].connected
+    assert [count.connected for count in counts[:1]] == [True]
     assert "1 of those on connected graphs" in repr(counts)
 
 

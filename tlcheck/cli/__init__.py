@@ -10,28 +10,16 @@ import click
 from tlcheck.cli import streams
 from tlcheck.cli.status_line import showing_progress
 
-_COMMANDS = {
-    "analyze": "analyze",
-    "reduce": "reduce",
-    "check": "check",
-    "rule": "rule",
-    "report": "report",
-    "zoo": "zoo",
-    "eval": "eval_",
-    "separate": "separate",
-    "witness": "witness",
-    "compare": "compare",
-    "count": "count",
-    "import": "import_",
-}
+_COMMANDS = "analyze reduce check rule report zoo eval separate witness compare count import"
+_MODULES = {name: name + "_" * (name in ("eval", "import")) for name in _COMMANDS.split()}
 
 
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(_COMMANDS)
+        return list(_MODULES)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        module = _COMMANDS.get("analyze" if cmd_name == "analyse" else cmd_name)
+        module = _MODULES.get("analyze" if cmd_name == "analyse" else cmd_name)
         if module is None:
             return None
         command: click.Command = import_module(f"tlcheck.cli.{module}").command

@@ -102,8 +102,7 @@ def input_lines(graph: Graph, vertices: tuple[int, ...], indent: str) -> Iterato
 def _details(graph: Graph) -> Iterator[str]:
     link, edges = "->" if graph.directed else "-", graph.edges()
     if graph.edge_features is not None and edges:
-        rows = _edge_rows(graph)
-        yield "edges " + " ".join(f"{u}{link}{v}:{_row(row)}" for u, v, row in rows)
+        yield "edges " + " ".join(f"{u}{link}{v}:{_row(row)}" for u, v, row in _edge_rows(graph))
     elif len(edges) <= _MOST_EDGES_SHOWN:
         yield "edges " + " ".join(f"{u}{link}{v}" for u, v in edges) if edges else "no edges"
     if graph.vertex_features is not None:

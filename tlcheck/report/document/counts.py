@@ -152,7 +152,7 @@ def _basis(context: Context, output: DerivedOutput) -> Iterator[Block]:
 
 def _least_by_basis(context: Context, name: Math, k: int) -> Theorem:
     weaker = folklore(k - 1).name
-    statement = "{weaker} does not bound {name}, so $k={k}$ is the least possible."
+    statement = f"{{weaker}} does not bound {{name}}, so $k={k}$ is the least possible."
     proof = prose(
         "Suppose that it does, and let $G$ and $G′$ be any graphs that {weaker} does not separate. "
         "This means that they have equally many homomorphisms from every graph of treewidth at "
@@ -167,5 +167,5 @@ def _least_by_basis(context: Context, name: Math, k: int) -> Theorem:
         dell=context.sources.cite(DELL_GROHE_RATTAN),
         neuen=context.sources.cite(NEUEN),
     )
-    text = prose(statement.replace("{k}", str(k)), weaker=weaker, name=name)
+    text = prose(statement, weaker=weaker, name=name)
     return Theorem(context.labels.next("Proposition"), None, text, (proof,))

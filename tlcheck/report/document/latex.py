@@ -101,16 +101,9 @@ class _Writer:
     def _block(self, block: Block) -> Iterator[str]:
         match block:
             case model.Heading():
-                title = self.text(block.text)
-                has_math = any(isinstance(item, model.Math) for item in block.text)
-                # The short title is what tables of contents and bookmarks get.
-                words = tuple(item if isinstance(item, str) else "" for item in block.text)
-                short = f"[{self.text(words).strip()}]" if has_math else ""
-                yield rf"\{'sub' * block.is_minor}section{short}{{{title}}}"
+                yield rf"\{'sub' * block.is_minor}section{{{self.text(block.text)}}}"
             case model.Paragraph():
                 yield self._filled(block.text)
-            case model.Item():
-                yield self._passage(block)
             case model.Display():
                 yield from self._display(block)
             case model.Theorem():

@@ -69,8 +69,6 @@ def _block(block: Block) -> Iterator[str]:
             yield f"##{'#' * block.is_minor} {_text(block.text)}"
         case model.Paragraph():
             yield _text(block.text)
-        case model.Item():
-            yield _passage(block)
         case model.Display():
             yield _display(block)
         case model.Theorem():

@@ -168,7 +168,7 @@ class Bibliography:
     entries: tuple[Text, ...]
 
 
-Block = Heading | Paragraph | Item | Display | Theorem | Table | Figure | Bibliography
+Block = Heading | Paragraph | Display | Theorem | Table | Figure | Bibliography
 
 
 @dataclass(frozen=True)

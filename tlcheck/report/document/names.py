@@ -52,7 +52,7 @@ class Names:
             return Scripts(symbol.base, symbol.below, above)
         return Scripts(symbol, above=above)
 
-    def of(self, named: ir.Definition | ir.Learnable) -> Formula:
+    def of(self, named: ir.Definition) -> Formula:
         return (self.instance(named.name, [number(value) for value in named.subscripts]),)
 
     def indices(self, indices: Iterable[ir.Index], most: int = 8) -> Formula:

@@ -76,8 +76,6 @@ def _block(block: Block) -> Iterator[str]:
             yield f"<{tag}>{_text(block.text)}</{tag}>"
         case model.Paragraph():
             yield f"<p>{_text(block.text)}</p>"
-        case model.Item():
-            yield _passage(block)
         case model.Display():
             yield '<div class="display">'
             yield from map(_equation, block.equations)
