@@ -36,6 +36,7 @@ from tlcheck.graphs.families import path
         "\tsource\ttarget\n0\t5\t6\n1\t6\t7\n",
         "id,source,target,\n7,0,1,\n8,1,2,\n",
         "0 1 {}\n1 2 {}\n",
+        '"(0, 0)","(0, 1)"\n"(0, 1)","(0, 2)"\n',
     ],
 )
 @pytest.mark.parametrize("name", ["a.csv", "a.txt"])
@@ -50,6 +51,10 @@ def test_bars_separate_where_the_suffix_rules_out_graph6(read):
 @pytest.mark.parametrize("text", ["node1,node2\nnode3,node4", "u v\nx y", "ann,bob\ncy,di"])
 def test_a_first_edge_is_not_taken_for_a_header(read, text):
     assert read("a.csv", text) == [Graph.from_edges(4, [(0, 1), (2, 3)])]
+
+
+def test_a_bipartite_graph_whose_sides_share_no_number(read):
+    assert read("a.edges", "% bip unweighted\n1 2\n3 2\n") == [path(3)]
 
 
 def test_order_of_vertices(read):
@@ -109,6 +114,13 @@ def test_reads_the_dictionaries_that_networkx_writes(read, delimiter):
         ("teacher,pupil\nann,bob\nbob,cy\n", "TL411", 1),
         ("Report,\n0,1\n1,2\n", "TL411", 1),
         ("0,1\n1,NA\n", "TL411", 2),
+        ("(1, 2)\n(2, 3)\n", "TL411", 1),
+        ("[\n[1, 2],\n[2, 3]\n]\n", "TL411", 2),
+        ("1->2\n2->3\n", "TL411", 1),
+        ("1 2;\n2 3;\n", "TL411", 1),
+        ("0,1,2,3\n1,2,3,0\n", "TL411", 1),
+        ("% bip unweighted\n1 2\n2 3\n", "TL411", 1),
+        ("v 0 1\nv 1 1\ne 0 1\n", "TL411", 1),
         ("u,v,w\n0,1,about 2\n1,2,3\n", "TL408", 2),
         (",\n", "TL404", 1),
         ("{'w': 1}\n", "TL403", 1),
@@ -176,6 +188,11 @@ def test_a_column_of_graphs(read, length):
         ("e 1 2\ne 2 3\n", "ends", ("2", "3")),
         ("ann knows bob\nbob likes cy\n", "ends", ("1", "3")),
         ("a -- b\nb -- c\n", "ends", ("1", "3")),
+        ("1 pp 2\n2 pd 3\n", "ends", ("1", "3")),
+        ("1 -> 2\n2 -> 3\n", "ends", ("1", "3")),
+        ("1: 2\n2: 3\n", "format", "adjlist"),
+        ("a:,b:\nb:,c:\n", "ends", ("1", "2")),
+        ("0 1 7 8\n1 2 8 9\n", "format", "edges"),
         ("no,p,q\n7,0,1\n8,1,2\n", "ends", ("p", "q")),
         ("mol_id,src,dst\n4,0,1\n4,1,2\n", "graph_column", "mol_id"),
         ("0 0 1\n0 1 2\n", "graph_column", "1"),

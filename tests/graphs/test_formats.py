@@ -166,6 +166,8 @@ def test_corners_of_the_formats(read, name, text, expected):
         ("a.dimacs", "p cnf 2 1\n1 2\n", "TL403", 1),
         ("a.graph", "4 3\n2\n1 3\n2 4", "TL403", 4),
         ("a.net", "*Vertices 2\n*Edges\n1 x\n", "TL403", 3),
+        ("a.net", "*Vertices 3\n*Matrix\n0 1 1\n1 0 0", "TL403", 4),
+        ("a.net", "*Vertices 2\n*Matrix\n0 1\n*Edges\n", "TL403", 4),
         ("a.gml", "graph [\nnode [ id 0 ]\n? ]", "TL403", 3),
         ("a.gexf", "<gexf>\n<graph>", "TL403", 2),
         ("a.mtx", "%%MatrixMarket matrix coordinate real general\n2 3 1\n1 2 1\n", "TL403", 1),

@@ -48,10 +48,17 @@ def refuse_doubts(file: GraphFile, lines: list[int], cells: Floats, options: Opt
         line = lines[is_word[:, 2:].any(axis=1).argmax()]
         message = "This line has more than two words, and no header says which are the vertices."
         raise file.error(line, "TL408", message, f"{name_the_ends} 1,3`. Quote names with spaces.")
+    if len(edges) and is_word[edges, 1].all() and _is_whole(cells[edges][:, [0, 2]]):
+        message = "The second column could be a relation between the two beside it."
+        raise file.error(lines[0], "TL411", message, f"{name_the_ends} 1,3`.")
     if options.format != "edges":
         formats = "Say what the file is: `--graph-format edges` or `--graph-format"
         if _is_a_matrix(cells):
             raise file.error(lines[0], "TL411", "This could be a matrix.", f"{formats} matrix`.")
+        if len(cells) == 2 and cells.shape[1] > 3 and _is_whole(cells):
+            message = "These two lines could be the sources and the targets of many edges."
+            hint = "Write one edge on each line, or use `--graph-format edges` if they are two."
+            raise file.error(lines[0], "TL411", message, hint)
         if len(edges) and (uneven := widths[edges] != widths[edges[0]]).any():
             message = "The lines have different numbers of cells, as in an adjacency list."
             raise file.error(

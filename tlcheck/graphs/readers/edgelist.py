@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from dataclasses import dataclass
 from functools import cache, partial
 from itertools import chain
@@ -37,6 +38,9 @@ from tlcheck.graphs.readers.tables import Attribute, GraphTables
 
 _MAX_DICTIONARY = 100_000
 _SAMPLE = 100
+# What the cells are in `(1, 2)` or `1: 2`, and in `1->2` or `1 2;`.
+_OPENED, _UNSPLIT = re.compile(r"[(\[][^)\]]*|.*:"), re.compile(r"\W*+\w++\W++\w.*")
+_TWO_SIDES = re.compile(rb"%\s*bip\b")
 
 
 @dataclass(frozen=True)
@@ -60,6 +64,9 @@ def read(file: GraphFile, options: Options) -> GraphTables:
     found = _numeric(file, lines, texts, options) or _general(file, lines, texts, options)
     if found is None:
         return GraphTables([], [], [], np.zeros((0, 2), np.int64), file.at)
+    if _TWO_SIDES.match(file.data) and np.isin(found.ends[:, 1], found.ends[:, 0]).any():
+        message = "This bipartite graph numbers each side by itself, so a number is two vertices."
+        raise file.error(1, "TL411", message, "Number the second side on from the first.")
     names, ends, sizes, starts = found.names, found.ends, [len(found.names)], lines[:1]
     if found.owners is not None:
         # A vertex is a name in a graph.
@@ -145,6 +152,8 @@ def _general(
     names, numbers = number_cells(list(chain.from_iterable(pairs)))
     ends = numbers.reshape(-1, 2)
     _refuse_strays(file, rows.lines, names, ends)
+    if not options.ends:
+        _refuse_notations(file, rows.lines, names, ends)
     owners = None if layout.graph is None else number_cells(rows.columns[layout.graph])[1]
 
     titles, edges = _feature_titles(layout, len(rows.columns)), rows
@@ -176,6 +185,19 @@ def _refuse_strays(file: GraphFile, lines: list[int], names: list[str], ends: In
         line = lines[(ends == words[0]).any(axis=1).argmax()]
         message = f"{quoted(names[words[0]])} is not a number, as the other vertices are."
         raise file.error(line, "TL411", message, "Correct the line, or start it with `#`.")
+
+
+def _refuse_notations(file: GraphFile, lines: list[int], names: list[str], ends: Ints) -> None:
+    """Edges in a notation that is not read would leave its marks in the name that starts each."""
+    rows = np.flatnonzero(ends[:, 1] >= 0)
+    rows, pattern = (rows, _OPENED) if len(rows) else (np.arange(len(ends)), _UNSPLIT)
+    if all(pattern.fullmatch(names[v]) for v in ends[rows, 0].tolist()):
+        message = f"{quoted(names[ends[rows[0], 0]])} could be a name, or hold marks of a notation."
+        hint = (
+            "Write each edge as `1 2`, use `--graph-format adjlist` for `1: 2 3`, "
+            "or keep the names as they are with `--ends 1,2`."
+        )
+        raise file.error(lines[rows[0]], "TL411", message, hint)
 
 
 def _take_dictionaries(file: GraphFile, lines: list[int], texts: list[str]) -> dict[int, Record]:

@@ -81,7 +81,7 @@ _UNREAD_OPENINGS = {
     "UCINET's DL": r"(?i)\s*+dl\s+n\s*=",
     "LEDA": rf"{_COMMENTS}LEDA\.GRAPH",
     "GDF": r"\s*+nodedef>",
-    "gSpan": r"\s*+t # \d+.*+\s++v \d",
+    "gSpan": r"\s*+(?:t # \d+.*+\s++v \d|(?:t .*+\s++)?(?:v \d.*+\s++)++e \d+ \d)",
     "TGF": r"(?:\d+(?: .*+)?\n)++#\n\d+ \d",
 }
 _GRAPH6 = re.compile(rf"{_COMMENTS}(?:>>.*|[:&;]?[?-~][^\s,;]*+)[ \t]*$", re.MULTILINE)

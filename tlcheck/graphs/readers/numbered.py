@@ -170,8 +170,14 @@ def read_pajek(file: GraphFile, options: Options) -> GraphTables:
     section, matrix_row, first_mode, is_network = "", 0, 0, True
     directed: list[bool] = []
     two_way: list[tuple[int, int]] = []
+
+    def end_section() -> None:
+        if section == "*matrix" and is_network and matrix_row < (first_mode or graph.n):
+            raise graph.error("The matrix has too few rows.")
+
     for first, *rest in filter(None, map(_PAJEK_WORD.findall, graph.lines())):
         if first.startswith("*"):
+            end_section()
             section, matrix_row = first.lower(), 0
             if section == "*network" or section in _PAJEK_TABLES:
                 is_network = section == "*network"
@@ -212,6 +218,7 @@ def read_pajek(file: GraphFile, options: Options) -> GraphTables:
             two_way += ((len(directed) - 1, row) for row in added)
         elif added:
             directed[-1] = True
+    end_section()
     if not directed:
         raise graph.error("There is no network with a `*Vertices` line.")
     for row in (row for owner, row in two_way if directed[owner]):
