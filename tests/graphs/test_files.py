@@ -44,6 +44,11 @@ def test_many_graphs_keep_their_order_across_blocks(read, monkeypatch):
     assert read("a.g6", "\n".join(graph.graph6() for graph in graphs)) == graphs
 
 
+def test_a_path_is_read_without_a_standard_input(read, monkeypatch):
+    monkeypatch.setattr("sys.stdin", None)
+    assert read("a.edges", "0 1\n1 2") == [path(3)]
+
+
 def test_the_format_can_be_named(read, refusal):
     assert read("a.g6", "a b\nb c", format="edges") == [path(3)]
     assert refusal("a", "Bw", format="dot") == ("TL402", 1)

@@ -107,8 +107,10 @@ class GraphFile:
     def read(path: str, opener: Callable[[], IO[bytes]] | None = None) -> GraphFile:
         """From standard input for `-`, and unpacked if the suffix says that it is compressed."""
         with reading(path), ExitStack() as stack:
-            stream: IO[bytes] = sys.stdin.buffer
-            if path != "-":
+            stream: IO[bytes]
+            if path == "-":
+                stream = sys.stdin.buffer
+            else:
                 stream = stack.enter_context(
                     opener() if opener else io.BufferedReader(io.FileIO(path))
                 )
