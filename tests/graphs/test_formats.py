@@ -184,7 +184,8 @@ def test_a_damaged_file_is_placed(refusal, name, text, code, line):
 
 
 def test_the_notes_of_a_drawing_are_no_features():
-    assert [graph.vertex_features for graph in read_graphs(FILES / "yed.graphml")] == [None]
+    (graph,) = read_graphs(FILES / "yed.graphml")
+    assert graph.vertex_features is graph.edge_features is None
 
 
 def test_a_pajek_project_holds_many_graphs(read):

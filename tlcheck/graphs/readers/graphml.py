@@ -50,8 +50,9 @@ def read(file: GraphFile, options: Options) -> GraphTables:
 
 
 def _stray_notes(records: list[Record]) -> list[str]:
-    """yEd's own fields, where it wrote them for some of the elements only."""
-    return [name for name in ("description", "url") if not all(name in each for each in records)]
+    """yEd's own fields, where it wrote them for some of the elements only, or left them blank."""
+    notes = {name: {each.get(name) for each in records} for name in ("description", "url")}
+    return [name for name, values in notes.items() if None in values or values == {""}]
 
 
 def _parse(file: GraphFile) -> _Element:
