@@ -8,6 +8,7 @@ import pytest
 from click.testing import CliRunner
 from graph_helpers import relabelled
 
+from tlcheck import parallel
 from tlcheck.cli import main
 from tlcheck.diagnostics import Source, SpecError
 from tlcheck.elaborate import elaborate
@@ -161,12 +162,13 @@ def test_the_command_says_when_a_count_is_a_lower_bound(tmp_path):
     assert "lower bound" in separate(spec).stdout
 
 
-def test_jobs_do_not_change_the_result(tmp_path):
+def test_jobs_do_not_change_the_result(tmp_path, monkeypatch):
+    monkeypatch.setattr(parallel, "START_SECONDS", 0)
     spec = tmp_path / "spec.tl"
     spec.write_text(f"const c = 0\n{TRIANGLES}A(x) = tanh(c * T(x))")
-    graphs = [HEXAGON, TWO_TRIANGLES, families.path(4)]
+    graphs = [HEXAGON, TWO_TRIANGLES, families.path(4), families.complete(3), families.complete(5)]
     alone, shared = (separate(spec, "--set", "c=1", "--jobs", n, graphs=graphs) for n in (1, 2))
-    assert "in 3 classes" in alone.stdout
+    assert "in 5 classes" in alone.stdout
     assert shared.stdout == alone.stdout
 
 

@@ -11,6 +11,7 @@ from typing import TypeVar
 
 import numpy as np
 
+from tlcheck import parallel
 from tlcheck.graphs import Graph
 from tlcheck.graphs.graph import Ints
 from tlcheck.schemes.hashed import hashed_colours
@@ -135,11 +136,7 @@ def mapped(
     progress: Progress | None,
 ) -> Iterator[Result]:
     """The task's result for each chunk, in order, whatever the number of processes."""
-    results: Iterator[Result] = map(task, chunks)
-    if jobs != 1 and len(chunks) > 1:
-        from joblib import Parallel, delayed
-
-        results = Parallel(jobs, return_as="generator")(map(delayed(task), chunks))
+    results = parallel.mapped(task, chunks, len(chunks), jobs)
     done, total = 0, sum(map(len, chunks))
     for chunk, result in zip(chunks, results, strict=True):
         done += len(chunk)
