@@ -92,8 +92,7 @@ def _check_width(
 
 
 def at_graph(graph: Graph, code: str, message: str, hint: str) -> Diagnostic:
-    at = graph.origin or Origin("<graph>")
-    return Diagnostic(code, "error", message, at.path, at.line, 1, at.line, 1, hint)
+    return (graph.origin or Origin("<graph>")).diagnostic(code, message, hint)
 
 
 def _is_symmetric(graph: Graph) -> bool:
@@ -152,7 +151,7 @@ class Inputs:
 
     def __init__(self, graphs: Sequence[Graph]) -> None:
         self.count, self.n = len(graphs), graphs[0].n
-        self._batch = Batch.of(graphs)
+        self._graphs, self._batch = graphs, Batch.of(graphs)
 
     def labels(self, own: slice) -> Floats:
         table = _or_ones(self._batch.vertex_features, own)
@@ -174,12 +173,7 @@ class Inputs:
         return np.concatenate([rows, np.zeros((1, rows.shape[1]))])[self.near.arcs]
 
     def distances(self) -> Floats:
-        from scipy.sparse.csgraph import shortest_path
-
-        table = self.dense_arcs(None)
-        for matrix in table[..., 0] if self.n else ():
-            matrix[:] = shortest_path(np.ascontiguousarray(matrix), unweighted=True)
-        return np.where(np.isinf(table), -1.0, table)
+        return np.array([graph.distances() for graph in self._graphs], np.float64)[..., None]
 
     @cached_property
     def near(self) -> NearPairs:

@@ -3,11 +3,10 @@
 from tlcheck.graphs.batch import TooLargeError
 from tlcheck.graphs.exact import exact_colours
 from tlcheck.graphs.graph import Graph, GraphError, Origin, random_graph
-from tlcheck.graphs.readers.files import FORMATS, read_collection, read_graphs, write_graphs
+from tlcheck.graphs.readers.files import read_graphs, write_graphs
 from tlcheck.graphs.refinement import graph_colours
 
 __all__ = [
-    "FORMATS",
     "Graph",
     "GraphError",
     "Origin",
@@ -15,7 +14,6 @@ __all__ = [
     "exact_colours",
     "graph_colours",
     "random_graph",
-    "read_collection",
     "read_graphs",
     "write_graphs",
 ]

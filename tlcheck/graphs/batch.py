@@ -37,9 +37,7 @@ def check_memory(graphs: Sequence[Graph], test: str, size: int) -> None:
             f"and the limit is {MAX_BYTES // 2**30} GiB."
         )
         hint = "Use a weaker test or smaller graphs. CR and 1-WL need memory only for the edges."
-        raise TooLargeError(
-            Diagnostic("TL419", "error", message, at.path, at.line, 1, at.line, 1, hint)
-        )
+        raise TooLargeError(at.diagnostic("TL419", message, hint))
 
 
 @dataclass(frozen=True)

@@ -8,19 +8,18 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from tlcheck.diagnostics import Diagnostic
+
 Ints = NDArray[np.int64]
 Floats = NDArray[np.float64]
 
 
 class GraphError(ValueError):
-    """Edges or features that make no graph. `edge` or `vertex` is the row at fault, if one is."""
+    """Edges or features that make no graph. `edge` is the row at fault, if one is."""
 
-    def __init__(
-        self, code: str, message: str, hint: str, edge: int | None = None, vertex: int | None = None
-    ) -> None:
-        super().__init__(code, message, hint, edge, vertex)
-        self.code, self.message, self.hint = code, message, hint
-        self.edge, self.vertex = edge, vertex
+    def __init__(self, code: str, message: str, hint: str, edge: int | None = None) -> None:
+        super().__init__(code, message, hint, edge)
+        self.code, self.message, self.hint, self.edge = code, message, hint, edge
 
     def __str__(self) -> str:
         return self.message
@@ -35,6 +34,10 @@ class Origin:
 
     def __str__(self) -> str:
         return f"{self.path}:{self.line}"
+
+    def diagnostic(self, code: str, message: str, hint: str) -> Diagnostic:
+        line = int(self.line)
+        return Diagnostic(code, "error", message, self.path, line, 1, line, 1, hint)
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -66,7 +69,6 @@ class Graph:
         edge_features: ArrayLike | None = None,
         names: Iterable[str] | None = None,
         class_label: str | None = None,
-        origin: Origin | None = None,
     ) -> Graph:
         """Check and normalise a list of edges, raising `GraphError`.
 
@@ -96,9 +98,7 @@ class Graph:
                 raise _conflict(pairs, int(rows[1:][clashes].min()), known, directed)
             edge_table = edge_table[first]
         sources, targets = np.divmod(keys[first], max(n, 1))
-        return Graph(
-            n, sources, targets, directed, vertex_table, edge_table, known, class_label, origin
-        )
+        return Graph(n, sources, targets, directed, vertex_table, edge_table, known, class_label)
 
     @staticmethod
     def from_adjacency(matrix: ArrayLike, *, directed: bool = False) -> Graph:
@@ -116,6 +116,16 @@ class Graph:
         matrix = np.zeros((self.n, self.n))
         matrix[self.sources, self.targets] = 1
         return matrix
+
+    def distances(self) -> Ints:
+        """The dense matrix of the lengths of shortest paths along arcs, with -1 for none."""
+        from scipy.sparse import csr_array
+        from scipy.sparse.csgraph import shortest_path
+
+        if not self.n:
+            return np.zeros((0, 0), np.int64)
+        table = shortest_path(csr_array(self.adjacency()), "D", unweighted=True)
+        return np.where(np.isinf(table), -1, table).astype(np.int64)
 
     def graph6(self) -> str:
         """The edges in graph6, or in digraph6 when directed, without header or line end."""
@@ -217,9 +227,8 @@ def _feature_table(features: ArrayLike | None, rows: int, *, on_edges: bool) -> 
         raise GraphError("TL408", message, hint)
     finite = np.isfinite(table).all(axis=1)
     if not finite.all():
-        row = int(finite.argmin())
+        edge = int(finite.argmin()) if on_edges else None
         message = f"One {owner} has a feature that is NaN or infinite."
-        place = (row, None) if on_edges else (None, row)
-        raise GraphError("TL409", message, "Replace it by a finite number.", *place)
+        raise GraphError("TL409", message, "Replace it by a finite number.", edge)
     # Adding zero turns -0.0 into 0.0, so that equal features have equal bytes.
     return np.ascontiguousarray(table + 0.0) if table.shape[1] else None

@@ -41,6 +41,13 @@ def multisets(members: Hashes, bounds: Ints) -> Hashes:
     return np.diff(running[bounds])
 
 
+def distinct_counts(rows: Hashes) -> Ints:
+    """How many different hashes each row has."""
+    ordered = np.sort(rows, axis=1)
+    counts: Ints = (ordered[:, 1:] != ordered[:, :-1]).sum(axis=1) + (rows.shape[1] > 0)
+    return counts
+
+
 class VertexRounds:
     """CR (k = 0) or 1-WL on any graphs, in time and memory linear in their edges."""
 
@@ -103,9 +110,7 @@ class TupleRounds:
         return hashes
 
     def class_counts(self) -> Ints:
-        ordered = np.sort(self._by_graph(self.colours), axis=1)
-        counts: Ints = (ordered[:, 1:] != ordered[:, :-1]).sum(axis=1) + (self.n > 0)
-        return counts
+        return distinct_counts(self._by_graph(self.colours))
 
     def _by_graph(self, values: Hashes) -> Hashes:
         return values.reshape(len(values), self.n**self.k)

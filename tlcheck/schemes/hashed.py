@@ -16,12 +16,11 @@ import numpy as np
 from tlcheck.graphs import graph_colours
 from tlcheck.graphs.batch import Batch, check_memory
 from tlcheck.graphs.graph import Graph, Ints
-from tlcheck.graphs.hashing import Hashes, feature_hashes, mix
+from tlcheck.graphs.hashing import Hashes, distinct_counts, feature_hashes, mix
 from tlcheck.graphs.refinement import batches, until_stable
 from tlcheck.schemes.running import WHOLE_GRAPH
 from tlcheck.schemes.scheme import APART, BACKWARD, EQUAL, FORWARD, MUTUAL, Leaf, Part, Sort
 from tlcheck.schemes.tests import Test
-from tlcheck.schemes.tuples import distances
 
 _ONE = np.uint64(1)
 _BYTES_FOR_A_TUPLE = 96
@@ -56,12 +55,6 @@ def _axes(at: tuple[int, ...], axes: int) -> tuple[list[int], tuple[slice | None
     """The order of a leaf's axes, and the index that adds one for each other variable."""
     spread = (slice(None) if v in at else None for v in range(axes))
     return [axes, *sorted(set(at))], (slice(None), *spread)
-
-
-def _class_counts(rows: Hashes) -> Ints:
-    ordered = np.sort(rows, axis=1)
-    counts: Ints = (ordered[:, 1:] != ordered[:, :-1]).sum(axis=1)
-    return counts
 
 
 class _SchemeRounds:
@@ -100,9 +93,9 @@ class _SchemeRounds:
     def _note_splits(self, before: Hashes, after: Hashes) -> None:
         """Most rounds split a class even of a sample, which spares sorting all the tuples."""
         old, new = (table.reshape(len(self.graphs), -1) for table in (before, after))
-        has_split = _class_counts(new[:, ::_STRIDE]) > _class_counts(old[:, ::_STRIDE])
+        has_split = distinct_counts(new[:, ::_STRIDE]) > distinct_counts(old[:, ::_STRIDE])
         if (unsure := ~has_split & self._has_split).any():
-            has_split[unsure] = _class_counts(new[unsure]) > _class_counts(old[unsure])
+            has_split[unsure] = distinct_counts(new[unsure]) > distinct_counts(old[unsure])
         self._splits += has_split
         self._has_split = has_split
 
@@ -163,7 +156,7 @@ class _SchemeRounds:
         if sort.kind == "feature":
             return self._on_arcs(feature_hashes(self.batch.edge_features, 0))
         if sort.kind == "distance":
-            return np.stack([distances(graph) for graph in self.graphs])
+            return np.stack([graph.distances() for graph in self.graphs])
         return np.asarray(self._states & int(sort) > 0)
 
     @cached_property

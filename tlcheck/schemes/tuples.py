@@ -81,9 +81,6 @@ class Tuples:
         starts: Ints = entries.cumsum() - entries
         return found + starts[rows.graphs]
 
-    def by_graph(self, table: Ints, length: int) -> list[Ints]:
-        return np.split(table, (self.sizes**length).cumsum()[:-1])
-
     def on_arcs(self, values: Ints | int, reverse: bool = False) -> Ints:
         """A table of pairs that has a value for each arc, and 0 elsewhere."""
         owners = self.batch.owners[self.batch.sources]
@@ -103,7 +100,7 @@ class Tuples:
     @cached_property
     def distances(self) -> Ints:
         self.budget.spend(10 * (_CALL * len(self.graphs) + int((self.sizes**2).sum())))
-        return np.concatenate([distances(graph).ravel() for graph in self.graphs])
+        return np.concatenate([graph.distances().ravel() for graph in self.graphs])
 
     def joint(self, columns: Iterable[Ints], size: int) -> Ints:
         """A number from 0 for each of `size` rows, the same where all the columns agree."""
@@ -143,12 +140,3 @@ def _ranks(values: Ints) -> Ints:
 def class_count(tables: Iterable[Ints]) -> int:
     """For tables that number their classes from 0."""
     return sum(int(table.max(initial=-1)) + 1 for table in tables)
-
-
-def distances(graph: Graph) -> Ints:
-    """The length of a shortest path along arcs, or -1."""
-    from scipy.sparse import csr_array
-    from scipy.sparse.csgraph import shortest_path
-
-    table = shortest_path(csr_array(graph.adjacency()), "D", unweighted=True)
-    return np.where(np.isinf(table), -1, table).astype(np.int64)

@@ -24,6 +24,7 @@ Base = Sequence[tuple[int, int]]
 
 _LARGEST_SMALL_FURER = 22
 _EARLY = 10
+_CFI = "the Cai-Fürer-Immerman graphs over"
 
 
 class Candidate(NamedTuple):
@@ -157,16 +158,16 @@ def _path_pairs(n: int) -> list[Graph]:
     return [families.disjoint_union(families.path(n - d), families.path(n + d)) for d in (0, 1)]
 
 
-def _spelled(base: Base) -> str:
-    return "the base " + " ".join(f"{u}-{v}" for u, v in base)
+def _described(base: Base) -> str:
+    return f"{_CFI} the base " + " ".join(f"{u}-{v}" for u, v in base)
 
 
 def _cfi_patterns(k: int, patterns: Sequence[Base]) -> Iterator[tuple[str, Base]]:
     for pattern in patterns:
-        yield _spelled(pattern), pattern
+        yield _described(pattern), pattern
     size = max(k, 1) + 2
     if size <= 7:
-        yield f"K{size}", list(combinations(range(size), 2))
+        yield f"{_CFI} K{size}", list(combinations(range(size), 2))
 
 
 @cache
@@ -188,15 +189,14 @@ def over_base(base: tuple[tuple[int, int], ...], apexes: int = 0) -> Candidate:
     def build() -> list[Graph]:
         return [families.joined_to_clique(graph, apexes) for graph in families.cfi_pair(base)]
 
-    description = f"the Cai-Fürer-Immerman graphs over {_spelled(base)}"
+    description = _described(base)
     if apexes:
         description += f", each joined to {counted(apexes, 'more vertex', 'more vertices')}"
     return Candidate(families.cfi_size(base) + apexes, description, build)
 
 
 def _over_patterns(k: int, patterns: Sequence[Base]) -> Iterator[Candidate]:
-    for name, pattern in _cfi_patterns(k, patterns):
-        description = f"the Cai-Fürer-Immerman graphs over {name}"
+    for description, pattern in _cfi_patterns(k, patterns):
         yield Candidate(
             families.cfi_size(pattern), description, partial(families.cfi_pair, pattern)
         )
@@ -215,8 +215,7 @@ def _labelled_cfi(
         base = _decorated(families.complete(len(degrees)), signature, rng)
         return [_pulled_back(graph, base, fibres) for graph in families.cfi_pair(pattern)]
 
-    for name, pattern in _cfi_patterns(k, patterns):
-        description = f"the Cai-Fürer-Immerman graphs over {name}"
+    for description, pattern in _cfi_patterns(k, patterns):
         for turn in range(6 if signature.directed else 2):
             yield Candidate(families.cfi_size(pattern), description, partial(build, pattern, turn))
 

@@ -234,12 +234,8 @@ class _Judge:
     def of_all(self, patterns: Sequence[Pattern], roots: int) -> list[PatternCount]:
         """Patterns that differ only in their roots are taken together, to share their listings."""
 
-        def order(pattern: Pattern) -> tuple[int, int, list[tuple[int, int]]]:
-            return (
-                pattern.n,
-                len(pattern.edges),
-                sorted(standard(pattern._replace(roots=0))[0].edges),
-            )
+        def order(pattern: Pattern) -> tuple[int, int, tuple[tuple[int, int], ...]]:
+            return pattern.n, len(pattern.edges), _base(pattern)
 
         found = {
             pattern: self.of(pattern._replace(roots=roots))

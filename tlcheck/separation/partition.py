@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from tlcheck.graphs.atoms import row_numbers
 from tlcheck.graphs.graph import Ints
 from tlcheck.separation.trials import Intervals, joined
 
@@ -13,11 +14,7 @@ _VAGUE = 1e4
 
 def numbered(*columns: Ints) -> Ints:
     """A number from 0 for each row, the same where all the columns agree."""
-    classes = np.zeros(len(columns[0]), np.int64)
-    for column in columns:
-        ranks = np.unique(column, return_inverse=True)[1]
-        classes = np.unique(classes * len(classes) + ranks, return_inverse=True)[1]
-    return classes
+    return row_numbers(np.column_stack(columns))
 
 
 def refined(classes: Ints, shown: Intervals) -> Ints:

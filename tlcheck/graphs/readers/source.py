@@ -12,7 +12,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import IO, Literal
 
-from tlcheck.diagnostics import Diagnostic, InputError
+from tlcheck.diagnostics import InputError
 from tlcheck.graphs.graph import Graph, Origin
 
 MAX_FILE_BYTES = 256 * 2**20
@@ -63,8 +63,7 @@ class Collection:
 
 
 def error_at(place: Origin, code: str, message: str, hint: str) -> InputError:
-    line = int(place.line)
-    return InputError(Diagnostic(code, "error", message, place.path, line, 1, line, 1, hint))
+    return InputError(place.diagnostic(code, message, hint))
 
 
 def check_limit(place: Origin, count: int, what: str) -> None:
