@@ -23,7 +23,7 @@ from tlcheck.pytorch.inputs.samples import Sample, Shape, shapes_avoiding
 from tlcheck.pytorch.internals import uncompiled
 from tlcheck.pytorch.matching.attributes import match
 from tlcheck.pytorch.refusals import Code, Refusal, Site, describe
-from tlcheck.pytorch.terms import reachable
+from tlcheck.pytorch.terms import NOISE, reachable
 from tlcheck.pytorch.trace.model import Model, Trace
 from tlcheck.pytorch.trace.precision import double_by_default
 from tlcheck.pytorch.verification import Run, is_finite, verified
@@ -32,6 +32,11 @@ NOT_FINITE = (
     "On some graphs the model gives NaN or infinity. The spec says nothing of those values."
 )
 ONLY_TRACED = "In a trace, sizes of the graph are no plain numbers and there are no gradients."
+AMBIGUOUS = (
+    "is given a list that has one entry on every sample, or is as long as another, so its sizes "
+    "can be read in two ways"
+)
+NO_SIZES = "Use `unsqueeze` and broadcasting, or multiply by the mask in place of selecting."
 CONNECTED = "Assumed: graphs are {}connected and have an edge. The model fails on one that is not."
 MATCHED = (
     "Assumed: the transform, which was not traced, always gives what the formulas below say, as "
@@ -137,7 +142,11 @@ def _traced(model: Model, calling: Calling, shapes: Sequence[Shape], request: Re
             if runs:
                 _compare(runs[0].trace, trace)
             runs.append(Run(sample, model.run(interface, sample), trace, redrawn))
-    noisy = any(getattr(node, "name", None) == "Z" for node in runs[0].trace.sites)
+    for place in runs[0].trace.ambiguous:
+        # One graph without doubt settles the reading, since all of them gave the same formula.
+        if all(place in run.trace.ambiguous for run in runs):
+            raise Refusal(Code.UNKNOWN_OPERATOR, AMBIGUOUS, NO_SIZES).at(*place)
+    noisy = NOISE in runs[0].trace.sites
     remarks = [] if noisy else _remarks(model, interface, runs)
     remarks += dict.fromkeys(text for run in runs for text in run.trace.assumptions.stated())
     remarks = [*calling.remarks, *unused_remarks(model.module, runs[0].trace), *remarks]

@@ -148,6 +148,13 @@ def model_frames(boundary: FrameType | None) -> Iterator[tuple[FrameType, int]]:
             yield frame, line
 
 
+def calling_user() -> FrameType | None:
+    """The frame whose call is being intercepted, if it is of the user's own code."""
+    frames = (frame for frame, _ in traceback.walk_stack(sys._getframe()))
+    frame = next(frame for frame in frames if not frame.f_code.co_filename.startswith(OWN_FOLDER))
+    return frame if _owner(frame) == "user" else None
+
+
 def site_of(frames: Iterable[tuple[FrameType, int]], module: str = "") -> Site | None:
     """The site of a stack, given innermost first."""
     variable = library_line = None

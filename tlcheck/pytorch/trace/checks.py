@@ -9,6 +9,7 @@ from __future__ import annotations
 import ast
 import dis
 import linecache
+import re
 from collections.abc import Sequence
 from functools import lru_cache
 from itertools import islice
@@ -22,6 +23,8 @@ REPORTERS = {
     *("print", "warn", "warning", "info", "debug", "error", "log", "write"),
     *("exit", "quit", "set_trace", "breakpoint"),
 }
+PRECISION = re.compile(r"torch\.(float(32|64)?|double)\b")
+COMPARISON = re.compile(r"dtype *([=!]=|is |in |not in )|([=!]=| is( not)?) *[\w.]+\.dtype")
 ON_FINITE = {"isnan": 0.0, "isinf": 0.0, "isfinite": 1.0}
 # No operator raises these because of the numbers that it is given.
 UNRELATED = {
@@ -52,6 +55,12 @@ def when_finite(term: Term, depth: int = 8) -> float | None:
 def is_caught(frames: Sequence[FrameType]) -> bool:
     """Whether one of these frames would carry on after an error in the current operator."""
     return any(_catches(frame.f_code, frame.f_lasti) for frame in frames)
+
+
+def tests_precision(frame: FrameType) -> bool:
+    """Whether the frame's line compares something with float32 or float64."""
+    line = linecache.getline(frame.f_code.co_filename, frame.f_lineno)
+    return bool(PRECISION.search(line) and COMPARISON.search(line))
 
 
 def only_checks(frames: Sequence[FrameType]) -> bool:

@@ -12,6 +12,7 @@ from typing import Any
 
 # These take numbers and arrays, which a trace never lets the graph reach.
 TRUSTED = {"torch", "numpy", "scipy", *sys.stdlib_module_names}
+GRADIENT_MODES = {"is_grad_enabled", "is_inference_mode_enabled"}
 THREADED = (Thread.start.__code__, ThreadPoolExecutor.submit.__code__)
 
 
@@ -29,11 +30,18 @@ def profiled_by(profiler: Any) -> Iterator[None]:
         sys.setprofile(before)
 
 
-def watching(report: Callable[[str, str], None]) -> Callable[[FrameType, str, Any], None]:
-    """A profiler that reports each function that pybind11 has bound, or that uses a thread."""
+def watching(
+    report: Callable[[str, str], None], on_gradients: Callable[[], None]
+) -> Callable[[FrameType, str, Any], None]:
+    """A profiler that reports each function that pybind11 has bound, or that uses a thread.
+
+    It calls `on_gradients` when code asks whether they are on, which no torch mode sees.
+    """
 
     def profiler(frame: FrameType, event: str, function: Any) -> None:
-        if event == "c_call":
+        if event == "c_call" and function.__name__ in GRADIENT_MODES:
+            on_gradients()
+        elif event == "c_call":
             record = type(function.__self__).__name__
             bound = record == "PyCapsule" or record.startswith("pybind11")
             if bound and str(function.__module__).partition(".")[0] not in TRUSTED:

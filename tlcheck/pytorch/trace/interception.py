@@ -16,6 +16,7 @@ from tlcheck.pytorch.algebra import VERTEX_COUNT
 from tlcheck.pytorch.refusals import BY_POSITION, fixed_graph, misused_id, not_equivariant, unknown
 from tlcheck.pytorch.rules.components import entries_of
 from tlcheck.pytorch.terms import Apply, constant
+from tlcheck.pytorch.trace.ambiguity import InHand
 from tlcheck.pytorch.trace.calls import RULES
 from tlcheck.pytorch.trace.counts import Count, Quantity
 from tlcheck.pytorch.trace.extensions import profiled_by
@@ -55,6 +56,8 @@ EXPORTS = {
 # These give away a size as a plain number.
 LAYOUT = {"stride", "nbytes", "storage_offset"}
 CONVERSIONS = {"__int__": ["int"], "__float__": ["float"], "__index__": []}
+# A trace answers these otherwise than training does.
+GRADIENTS = {"requires_grad", "grad_fn", "is_leaf", "is_inference"}
 PRINTING = {"repr", "str", "format"}
 
 
@@ -87,6 +90,7 @@ class Interception(TorchFunctionMode):
             with tracer.pause():
                 return func(*args, **kwargs)
         tracer.check_randomness()
+        self._note_hidden(func, name, args)
         if equivalent := _equivalent(func):
             with self:
                 return equivalent(*args, **kwargs)
@@ -99,6 +103,24 @@ class Interception(TorchFunctionMode):
             return args[0].clone() if name == "deepcopy" else self._call(func, name, args, kwargs)
         finally:
             tracer.inside_call = before
+
+    def _note_hidden(self, func: Any, name: str, args: Sequence[Any]) -> None:
+        """What code can read from a tensor or do to it without running an operator."""
+        tracer = self.tracer
+        asks = name in GRADIENTS and func is not Tensor.requires_grad_
+        if asks and not any(isinstance(given, torch.nn.Parameter) for given in args):
+            tracer.note_gradients()
+        if name == "dtype":
+            tracer.note_precision()
+        if func == Tensor.data.__set__ and self._replaces(*args):  # type: ignore[attr-defined]
+            reason = "replaces a tensor's entries where that cannot be traced"
+            tracer.refuse(unknown(reason), "data")
+
+    def _replaces(self, old: Tensor, new: object) -> bool:
+        if self._varies(new):
+            return True
+        with self.tracer.pause():
+            return isinstance(new, Tensor) and not torch.equal(old.to_dense(), new.to_dense())
 
     def _value(self, argument: object) -> Value | None:
         if not isinstance(argument, Tensor):
@@ -228,10 +250,7 @@ class Interception(TorchFunctionMode):
                 tracer.refuse(unknown("is given a size of the graph as a plain number"), name)
         if name in ("getitem", "setitem"):
             self._check_slices(args[0], args[1])
-        lengths: dict[int, Axis] = {}
-        for argument in given:
-            if value := self._value(argument):
-                lengths.update({length(axis): axis for axis in value.axes if is_graph(axis)})
+        axes = [a for value in map(self._value, given) if value for a in value.axes if is_graph(a)]
         sizes: list[Axis] = []
 
         def as_size(count: Count) -> int:
@@ -241,17 +260,17 @@ class Interception(TorchFunctionMode):
                 tracer.refuse(not_equivariant(reason), name)
             if any(other != axis and length(other) == length(axis) for other in sizes):
                 tracer.refuse(unknown("is given the sizes of two lists that are as long"), name)
-            lengths[length(axis)] = axis
             sizes.append(axis)
             return length(axis)
 
         args, kwargs = mapped([list(args), kwargs], Count, as_size)
-        before = tracer.lengths, tracer.listed
-        tracer.lengths, tracer.listed = lengths, self._lists_numbers([*args, *kwargs.values()])
+        before = tracer.in_hand, tracer.listed
+        tracer.in_hand = InHand(axes, sizes)
+        tracer.listed = self._lists_numbers([*args, *kwargs.values()])
         try:
             result = func(*args, **kwargs)
         finally:
-            tracer.lengths, tracer.listed = before
+            tracer.in_hand, tracer.listed = before
         if sizes and isinstance(result, Tensor) and self._value(result) is None:
             tracer.refuse(fixed_graph("uses a size of the graph on a tensor of fixed size"), name)
         return result

@@ -39,6 +39,8 @@ class Trace:
     observations: Observations
     # The tensors that were read, but are no inputs, not the module's, and not made by operators.
     strangers: Sequence[Tensor]
+    # The operators whose sizes this graph leaves open to two readings.
+    ambiguous: Sequence[tuple[Site | None, str]]
 
 
 def returned_tensors(returned: object, name: str = "") -> Iterator[tuple[str, Tensor]]:
@@ -201,7 +203,7 @@ class Model:
             tracer.assumptions.add(f"`{name}`, which a call sets, does not depend on its graph")
         tracer.memory.release()
         noted = tracer.assumptions, tracer.observations or Observations(), tracer.memory.strangers
-        return Trace(outputs, tracer.sites, tuple(tracer.module_calls), *noted)
+        return Trace(outputs, tracer.sites, tuple(tracer.module_calls), *noted, tracer.ambiguous)
 
     def _kept_from_calls(self, tracer: Tracer) -> list[str]:
         """What a call has cached: tensors that the trace read, and numbers that it may have."""

@@ -24,7 +24,16 @@ from torch import Tensor
 from tlcheck.pytorch import internals
 from tlcheck.pytorch.algebra import holds_ids
 from tlcheck.pytorch.internals import storage_of
-from tlcheck.pytorch.refusals import Code, Refusal, Site, describe, model_frames, site_of, unknown
+from tlcheck.pytorch.refusals import (
+    Code,
+    Refusal,
+    Site,
+    calling_user,
+    describe,
+    model_frames,
+    site_of,
+    unknown,
+)
 from tlcheck.pytorch.rules import (
     copies,
     creation,
@@ -38,8 +47,10 @@ from tlcheck.pytorch.rules import (
 from tlcheck.pytorch.rules.decompositions import DECOMPOSITIONS
 from tlcheck.pytorch.terms import Aggregate, Node, Size, Term, digest_of, postorder
 from tlcheck.pytorch.trace import ids
+from tlcheck.pytorch.trace.ambiguity import SIZE_ARGUMENTS, InHand
 from tlcheck.pytorch.trace.calls import RULES, Assumptions, Call, Rule
-from tlcheck.pytorch.trace.checks import is_caught, only_checks, when_finite
+from tlcheck.pytorch.trace.caveats import Caveats
+from tlcheck.pytorch.trace.checks import is_caught, only_checks, tests_precision, when_finite
 from tlcheck.pytorch.trace.counts import Count, Quantity
 from tlcheck.pytorch.trace.extensions import profiled_by, watching
 from tlcheck.pytorch.trace.memory import Memory
@@ -71,10 +82,8 @@ ERROR_CHECKS = {"_assert_async", "_assert_tensor_metadata", "_linalg_check_error
 # A batch norm's own counter only weighs its running statistics, which are learnable in a spec.
 HARMLESS = "num_batches_tracked"
 VIEWS = {*shapes.RESHAPES.split(), "permute", "transpose", "t", "expand", "select", "slice"}
-SIZE_ARGUMENTS = {"size", "repeats", "n", "m", "minlength"}
 # These only read their argument's type, not its entries.
 LITERAL_FACTORIES = re.compile(r"new_(zeros|ones|full|empty)|(zeros|ones|full|empty)_like")
-
 
 FINDS_NO_NAN = "the model finds no NaN or infinity where it looks for one"
 
@@ -111,9 +120,11 @@ class Tracer(internals.OperatorMode):  # type: ignore[no-untyped-call]
         self.memory = Memory(names, lambda call: self._translate(call)[0])
         self.sites: dict[Node, Site | None] = {}
         self.module_calls: list[ModuleCall] = []
-        self.lengths: dict[int, Axis] = {}
+        self.in_hand = InHand()
         # Whether the current call was given a list that holds a number of the graph's, or a weight.
         self.listed = False
+        # The operators whose sizes this graph leaves open to two readings.
+        self.ambiguous: list[tuple[Site | None, str]] = []
         self.assumptions = Assumptions()
         self.observations: Observations | None = None
         self.paused = False
@@ -122,6 +133,7 @@ class Tracer(internals.OperatorMode):  # type: ignore[no-untyped-call]
         self.boundary: FrameType | None = None
         self._modules: list[tuple[str, tuple[Node, ...]]] = []
         self._samples = 0
+        self._caveats = Caveats(directed=directed)
         self._axes: dict[Size, Axis] = {size_of(vertices.size): (vertices,)}
         self._randomness = _python_randomness()
 
@@ -164,6 +176,19 @@ class Tracer(internals.OperatorMode):  # type: ignore[no-untyped-call]
         if not self.paused and (frames := self._frames()) and not only_checks(frames):
             where = f"`{frames[0].f_code.co_name}`"
             self.assumptions.add(f"the numbers that {where} writes as text are not read back")
+
+    def note_gradients(self) -> None:
+        """Code asks whether there are gradients. A trace has none, and training has."""
+        if (frame := calling_user()) and not only_checks(self._frames()):
+            where = f"`{frame.f_code.co_name}`"
+            self.assumptions.add(f"{where}, which asks about gradients, gives the same with them")
+
+    def note_precision(self) -> None:
+        """Code reads a type, which is float64 here whatever it is in training."""
+        frame = calling_user()
+        if frame and tests_precision(frame) and not only_checks(self._frames()):
+            where = f"`{frame.f_code.co_name}`"
+            self.assumptions.add(f"{where}, which tests a type, gives the same in float64")
 
     def size(self, axis: Axis) -> Any:
         with self.pause():
@@ -216,7 +241,6 @@ class Tracer(internals.OperatorMode):  # type: ignore[no-untyped-call]
     def leave_module(self, module: torch.nn.Module, outputs: object) -> None:
         path, inputs = self._modules.pop()
         has_children = next(module.children(), None) is not None
-
         self.module_calls.append(ModuleCall(path, has_children, inputs, self.nodes_in(outputs)))
 
     def on_operator(self, operator: Any, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
@@ -240,6 +264,9 @@ class Tracer(internals.OperatorMode):  # type: ignore[no-untyped-call]
             raise unknown("is run by TorchScript or other compiled code, whose branches are hidden")
         if call.name not in TOTAL and torch.Tag.pointwise not in func.tags and _varies(call):
             self.refuse_if_caught(str(func.overloadpacket))
+        for sentence in self._caveats.of(call) if _is_symbolic(call) else ():
+            if not only_checks(self._frames()):
+                self.assumptions.add(sentence)
         sampled = call.name in creation.RANDOM.split()
         if not sampled and (result := self._decomposed(call, args, kwargs, written)) is not None:
             return result[0]
@@ -258,6 +285,8 @@ class Tracer(internals.OperatorMode):  # type: ignore[no-untyped-call]
             return call.result
         contents = self._translate(call)
         self._store(call, contents, written)
+        if any(isinstance(c, Value) and self.in_hand.is_ambiguous(call, c) for c in contents[:1]):
+            self.ambiguous.append((self.site(), str(func.overloadpacket)))
         fresh = self.record([content for content in contents if isinstance(content, Value)])
         if self.observations is not None:
             is_view = call.name in VIEWS
@@ -294,7 +323,7 @@ class Tracer(internals.OperatorMode):  # type: ignore[no-untyped-call]
         if written is not None and not name.endswith("__"):
             name = name.removesuffix("_")
         arguments = mapped(tensors, Tensor, self.memory.read)
-        lengths = dict(self.lengths)
+        lengths = self.in_hand.lengths
         for operand in leaves(arguments):
             if isinstance(operand, Value):
                 lengths = {length(axis): axis for axis in operand.axes if is_graph(axis)} | lengths
@@ -417,7 +446,7 @@ class Tracer(internals.OperatorMode):  # type: ignore[no-untyped-call]
             internals.unscripted(),
         ):
             try:
-                with profiled_by(watching(note_unseen)):
+                with profiled_by(watching(note_unseen, self.note_gradients)):
                     outputs = forward()
             except Exception:
                 if self.refusal is None:
@@ -449,8 +478,8 @@ def _is_short(operand: Operand) -> bool:
 
 
 def _is_symbolic(call: Call) -> bool:
-    names = SIZE_ARGUMENTS | ({"end"} if call.name == "arange" else set())
-    sizes = leaves([call.get(name) for name in sorted(names)])
+    names = (*SIZE_ARGUMENTS, "end") if call.name == "arange" else SIZE_ARGUMENTS
+    sizes = leaves([call.get(name) for name in names])
     if any(isinstance(size, int) and is_graph(call.axis(size)) for size in sizes):
         return True
     return any(isinstance(operand, Value) for operand in call.operands)
