@@ -5,7 +5,7 @@ Each test first shows that by running the model, and then that the import is not
 
 import pytest
 import torch
-from pytorch.models import Dense, F, Sparse, header, refusal, spec
+from pytorch.models import Dense, F, Sparse, bound, header, refusal, spec
 from torch_geometric.data import Data
 from torch_geometric.utils import degree
 
@@ -133,6 +133,10 @@ def marked_neighbours(m, x, ei, batch):
 )
 def test_nothing_is_assumed_without_need(module):
     assert "Assumed" not in header(module())
+
+
+def test_a_result_that_is_squeezed():
+    assert bound(Sparse(lambda m, x, ei, b: m.lin(x)[:, :1].squeeze())) == ("CR", 0)
 
 
 def best(x):

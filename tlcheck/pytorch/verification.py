@@ -86,7 +86,9 @@ class BoundSpec:
 def _block(output: OutputBlock, layout: Value, tensors: Outputs) -> Floats | None:
     """The module's entries for one output, with an axis for each listing and then the row."""
     tensor = tensors.get(output.tensor)
-    if tensor is None or tuple(tensor.shape) != tuple(map(length, layout.axes)):
+    # `squeeze` also drops the axis of a graph's only vertex.
+    sizes = [size for size in map(length, layout.axes) if size != 1]
+    if tensor is None or [size for size in tensor.shape if size != 1] != sizes:
         return None
     factors = [factor for axis in layout.axes for factor in axis]
     split = replace(layout, axes=tuple((factor,) for factor in factors))
