@@ -3,6 +3,7 @@
 Each test first shows that by running the model, and then that the import is not silent about it.
 """
 
+import networkx as nx
 import pytest
 import torch
 from pytorch.models import Dense, F, Sparse, bound, header, refusal, spec
@@ -211,3 +212,19 @@ def test_a_selection_whose_sizes_have_one_reading(function):
     (outputs,) = tlcheck.compute(tlcheck.parse(text), Data(x, ei))
     assert "Assumed" not in text
     assert outputs["Out"].flatten().tolist() == function(x, ei).flatten().tolist()
+
+
+@pytest.mark.parametrize(
+    ("write", "expected"),
+    [
+        (lambda at: torch.zeros(2).index_put((at,), torch.ones(len(at)), True), [HUB, 1]),
+        (lambda at: torch.zeros(3).index_fill(0, at, 1), [1, 0, 1]),
+    ],
+)
+def test_a_negative_position_counts_from_the_end(write, expected):
+    def function(m, x, ei, batch):
+        return write(-(degrees(x, ei) >= HUB).long())
+
+    assert function(None, *star(HUB)).tolist() == expected
+    (outputs,) = tlcheck.compute(tlcheck.parse(spec(Sparse(function))), nx.star_graph(HUB))
+    assert outputs["Out"].tolist() == expected

@@ -276,12 +276,12 @@ def scatter(call: Call) -> Value:
 
 @rule("index_add index_reduce index_copy index_fill")
 def index_add(call: Call) -> Value:
-    index = call["index"]
-    if not any(map(is_graph, (*index.axes, call["self"].axes[call.dim()]))):
+    index, axis = call["index"], call["self"].axes[call.dim()]
+    if not any(map(is_graph, (*index.axes, axis))):
         return _among_features(call, [None] * len(index.axes))
-    return _along(
-        call, [call.dim()], [index], entrywise(ids.multiply, _source(call), call.get("alpha", 1))
-    )
+    index = _from_the_start(index, axis) if call.name == "index_fill" else index
+    source = entrywise(ids.multiply, _source(call), call.get("alpha", 1))
+    return _along(call, [call.dim()], [index], source)
 
 
 @rule("bincount")
@@ -308,10 +308,19 @@ def index_put(call: Call) -> Value:
     source = to_front(source, range(start, start + len(entries_axes)))
     front = to_front(base, dims)
     if any(map(is_graph, (*entries_axes, *front.axes[: len(dims)]))):
+        indices = list(map(_from_the_start, indices, front.axes))
         result = scattered(front, indices, source, _how(call))
     else:
         result = _put_among_features(call, front, indices, source)
     return _cast_back(call, to_back(result, dims))
+
+
+def _from_the_start(index: Operand, axis: Axis) -> Operand:
+    """A computed position among features may be negative, and then counts from the end."""
+    if isinstance(index, Static) or index.holds_ids or is_graph(axis):
+        return index
+    negative = entrywise(partial(algebra.compare, "<"), index, 0)
+    return entrywise(algebra.add, index, entrywise(algebra.multiply, negative, width(axis)))
 
 
 def _put_among_features(
