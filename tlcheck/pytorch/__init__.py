@@ -40,8 +40,8 @@ def import_module(
 
     This runs a copy of the module on small random graphs. The keywords are the options of
     `tlcheck import`. `call` is the name of a method, or a function that takes the model and then
-    its inputs. Raises SpecError for anything that cannot be translated faithfully, and warns if
-    the model asked for an input that it did not get.
+    its inputs. Raises SpecError for anything that cannot be translated faithfully, and warns of
+    what the spec assumes, of inputs that the model asked for in vain, and of unused parameters.
     """
     require_torch("<module>")
     from torch import nn
