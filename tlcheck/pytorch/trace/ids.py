@@ -172,7 +172,10 @@ def subtract(left: Term, right: Term) -> Term:
         return algebra.subtract(left, right)
     kept, negated = list(pair[0].digits), []
     for digit in pair[1].digits:
-        kept.remove(digit) if digit in kept else negated.append(digit)
+        if digit in kept:
+            kept.remove(digit)
+        else:
+            negated.append(digit)
     minus = IdSum(tuple(negated), pair[1].offset) * sizes.plus(NOTHING, UNIT, -1)
     return (IdSum(tuple(kept), pair[0].offset) + minus).term
 
