@@ -104,7 +104,7 @@ def a_factor_is_dropped(patch):
 
 
 def edges_are_split_like_equalities(patch):
-    patch.setattr(orders, "_loose", lambda count: tuple(at for at in count.leaves if len(at) == 2))
+    patch.setattr(orders, "_loose", lambda count: tuple(at for at in count.edges if len(at) == 2))
 
 
 def lessened(formula):
@@ -115,6 +115,7 @@ def halted(action):
     return action._replace(step=0, floor=0)
 
 
+MERGING = (("y", "x"),)
 FAULTS = {
     "an empty order": (TRIANGLES, in_proposals(lambda _: Order(()))),
     "an index twice": (TRIANGLES, in_proposals(lambda p: Order(p.indices[:1] * 2))),
@@ -125,7 +126,7 @@ FAULTS = {
     "impossible cases": (PATHS, in_cases(lambda p: replace(p, cases=(None,) * len(p.cases)))),
     "a renaming that merges": (
         PATHS,
-        in_cases(lambda p: replace(p, cases=tuple(c and ({"y": "x"}, c[1]) for c in p.cases))),
+        in_cases(lambda p: replace(p, cases=tuple(c and (MERGING, c[1]) for c in p.cases))),
     ),
     "a split edge": (TRIANGLES, edges_are_split_like_equalities),
     "a dropped factor": (CANCELS, a_factor_is_dropped),

@@ -92,6 +92,16 @@ def test_the_invariants_that_are_found_are_kept(step):
     hold_at_depths(text + "output A[T]", random.Random(0), 0)
 
 
+def test_many_states_that_read_each_other_take_one_round_a_layer():
+    states = range(14)
+    read = ", ".join(f"H{j}[t-1](y)" for j in states)
+    text = "const T = 2\nfn f\n" + "".join(f"H{i}[0](x) = 1\n" for i in states)
+    layer = "".join(f"H{i}[t](x) = sum y in N(x): f[t, {i}]({read})\n" for i in states)
+    spec = tlcheck.parse(f"{text}for t in 1..T {{\n{layer}}}\noutput H0[T]")
+    (output,) = analyze(spec._program).outputs
+    assert str(output.placement.member().rounds) == "T"
+
+
 def test_a_formula_that_is_a_round_short_is_caught(monkeypatch):
     exact = Member.rounds.func
     monkeypatch.setattr(Member, "rounds", property(lambda m: (found := exact(m)) and found - 1))

@@ -33,14 +33,13 @@ class Reasons(NamedTuple):
     complete: bool = True
 
     def joined(self, other: Reasons) -> Reasons:
-        hardest = [step for step in (self.hardest, other.hardest) if step]
-        deepest = [step for step in (self.deepest, other.deepest) if step]
-        return Reasons(
-            max(hardest, key=lambda step: step.own_k, default=None),
-            max(deepest, key=lambda step: size(step.rounds), default=None),
-            max(self.width, other.width),
-            self.complete and other.complete,
-        )
+        hardest, deepest = self.hardest or other.hardest, self.deepest or other.deepest
+        if hardest and other.hardest and other.hardest.own_k > hardest.own_k:
+            hardest = other.hardest
+        if deepest and other.deepest and size(other.deepest.rounds) > size(deepest.rounds):
+            deepest = other.deepest
+        width = max(self.width, other.width)
+        return Reasons(hardest, deepest, width, self.complete and other.complete)
 
 
 class Proof(NamedTuple):

@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping
 from fractions import Fraction
 from functools import lru_cache
-from itertools import count, product
-from math import prod
+from itertools import chain, count
 from typing import Literal
 
 Number = int | Fraction
@@ -23,6 +22,7 @@ class Variable(int):
     kind: Literal["constant", "loop", "range", "unknown"]
     first: Polynomial | None
     last: Polynomial | None
+    value: Polynomial
 
     def __new__(
         cls,
@@ -33,58 +33,58 @@ class Variable(int):
     ) -> Variable:
         variable = super().__new__(cls, next(_serials))
         variable.name, variable.kind, variable.first, variable.last = name, kind, first, last
+        variable.value = Polynomial([((variable,), 1)])
         return variable
-
-    @property
-    def value(self) -> Polynomial:
-        return Polynomial([((self,), 1)])
 
 
 Monomial = tuple[Variable, ...]
 
 
 class Polynomial:
-    __slots__ = ("_key", "terms", "variables")
+    __slots__ = ("_hash", "constant", "shape", "terms", "variables")
 
     def __init__(self, terms: Iterable[tuple[Monomial, Number]] = ()) -> None:
         total: dict[Monomial, Number] = {}
         for monomial, c in terms:
-            total[monomial] = total[monomial] + c if monomial in total else c
-        self.terms = {m: c.numerator if c.denominator == 1 else c for m, c in total.items() if c}
-        self.variables = frozenset[Variable]().union(*self.terms)
-        self._key = frozenset(self.terms.items())
+            if c := c + total.pop(monomial, 0):
+                total[monomial] = c if type(c) is int or c.denominator > 1 else c.numerator
+        self.terms = total
+        self.variables = frozenset(chain(*total))
+        self.constant = total.get((), 0)
+        self.shape = frozenset(total.items() - [((), self.constant)])
+        """Its terms but the constant."""
+        self._hash = hash((self.shape, self.constant))
 
     @staticmethod
     def of(value: Polynomial | Number) -> Polynomial:
         return value if isinstance(value, Polynomial) else _number(value)
 
     def __hash__(self) -> int:
-        return hash(self._key)
+        return self._hash
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Polynomial) and self._key == other._key
+        return (
+            isinstance(other, Polynomial)
+            and self.constant == other.constant
+            and self.shape == other.shape
+        )
 
     def __add__(self, other: Polynomial | Number) -> Polynomial:
         return Polynomial([*self.terms.items(), *Polynomial.of(other).terms.items()])
+
+    __radd__ = __add__
 
     def __sub__(self, other: Polynomial | Number) -> Polynomial:
         negated = [(monomial, -c) for monomial, c in Polynomial.of(other).terms.items()]
         return Polynomial([*self.terms.items(), *negated])
 
     def __mul__(self, other: Polynomial | Number) -> Polynomial:
-        right = Polynomial.of(other).terms.items()
-        return Polynomial(
-            [(tuple(sorted(a + b)), c * d) for a, c in self.terms.items() for b, d in right]
-        )
-
-    @property
-    def constant(self) -> Number:
-        return self.terms.get((), 0)
+        return Polynomial(_product(self.terms.items(), Polynomial.of(other)))
 
     @property
     def number(self) -> Number | None:
         """Its value, if it has no variable."""
-        return None if any(self.terms) else self.constant
+        return None if self.shape else self.constant
 
     def divided(self, variable: Variable) -> tuple[Polynomial, Polynomial]:
         """c and d with self = c * variable + d, where d lacks the variable."""
@@ -99,13 +99,14 @@ class Polynomial:
     def at(self, values: Mapping[Variable, Polynomial]) -> Polynomial:
         if values.keys().isdisjoint(self.variables):
             return self
-        terms = []
+        total: list[tuple[Monomial, Number]] = []
         for monomial, c in self.terms.items():
-            factors = (values[v].terms.items() if v in values else [((v,), 1)] for v in monomial)
-            for chosen in product(*factors):
-                variables = sorted([variable for part, _ in chosen for variable in part])
-                terms.append((tuple(variables), prod([d for _, d in chosen], start=c)))
-        return Polynomial(terms)
+            terms = [(tuple([v for v in monomial if v not in values]), c)]
+            for variable in monomial:
+                if variable in values:
+                    terms = _product(terms, values[variable])
+            total += terms
+        return Polynomial(total)
 
     def highest(self, chosen: Callable[[Variable], bool] = lambda _: True) -> Polynomial | None:
         """An upper limit that lacks the chosen variables, wherever each is within its own limits.
@@ -132,6 +133,13 @@ class Polynomial:
         return text.removeprefix(" + ").replace(" - ", "-", text.startswith(" - ")) or "0"
 
     __repr__ = __str__
+
+
+def _product(
+    terms: Iterable[tuple[Monomial, Number]], factor: Polynomial
+) -> list[tuple[Monomial, Number]]:
+    right = factor.terms.items()
+    return [(tuple(sorted(a + b)) if a else b, c * d) for a, c in terms for b, d in right]
 
 
 @lru_cache(maxsize=256)

@@ -143,23 +143,16 @@ class Bounds(Facts[Summary]):
 
     def _count(self, term: Term, vector: ir.Index | None) -> Count | None:
         """A term's count, without the hidden indices that must equal another. None if it is 0."""
-        if (support := self.summands.support(plain := term)) is None:
+        if (parts := self.summands.parts(term)) is None:
             return None
-        if links := [factor for factor in term.factors if self.summands.is_link(factor)]:
-            plain = term._replace(factors=tuple([f for f in term.factors if f not in links]))
-            support = self.summands.support(plain) or {}
-        masks = {tuple(sorted(pair)): mask for pair, mask in support.items() if mask != ANYWHERE}
-        leaves = [(pair, EQUALITY if mask in _EQUALITIES else ATOM) for pair, mask in masks.items()]
-        leaves += (leaf for factor in plain.factors for leaf in self.fact(factor).leaves.items())
+        factors, links, support = parts
+        leaves = [leaf for factor in factors for leaf in self.fact(factor).leaves.items()]
         leaves += [((vector,), Cost(0, frozenset([_VECTOR.value])))] if vector else []
         matrices = [
             Link(link.free, self.actions(link)[0], counting.worst(self.fact(link).leaves.values()))
             for link in links
         ]
-        result: Count | None = Count(term.bound, counting.gathered(leaves), masks, tuple(matrices))
-        while result and (pair := _forced(result)):
-            result = result.identified(pair)
-        return result
+        return _counting(term.bound, tuple(leaves), support, tuple(matrices))
 
     def actions(self, link: ir.Expr) -> tuple[tuple[Action, ...], Trail]:
         """What it takes to apply a link to a vector on each of its two indices."""
@@ -200,12 +193,10 @@ class Bounds(Facts[Summary]):
         """The invariant of some statements, at these subscripts and for all values of a range."""
         if (invariant := self.invariants.get(meanings)) is None:
             raise Rejected("each read has an invariant")
-        values = dict(zip(invariant.subscripts, map(Polynomial.of, subscripts), strict=True))
+        values = tuple(zip(invariant.subscripts, subscripts, strict=True))
 
         def at(rounds: Rounds) -> Rounds:
-            if not isinstance(rounds, frozenset):
-                return rounds
-            return largest(p.at(values).highest(lambda v: v.kind == "range") for p in rounds)
+            return _substituted(rounds, values) if isinstance(rounds, frozenset) else rounds
 
         leaves = {key: Cost(k, at(rounds)) for key, (k, rounds) in invariant.leaves.items()}
         actions = [Action(k, at(step), at(floor)) for k, step, floor in invariant.actions]
@@ -242,6 +233,14 @@ class Induction(Bounds):
                 self.cases[meanings, statement] = trail
 
 
+@counting.memoised
+def _substituted(
+    rounds: frozenset[Polynomial], values: tuple[tuple[Variable, ir.Subscript], ...]
+) -> Rounds:
+    to = {variable: Polynomial.of(value) for variable, value in values}
+    return largest(p.at(to).highest(lambda v: v.kind == "range") for p in rounds)
+
+
 def _keeps(found: Invariant, promised: Invariant) -> bool:
     for at, (k, rounds) in found.leaves.items():
         allowed = promised.leaves.get(at)
@@ -274,9 +273,26 @@ def plain_bound(measure: Measure, arity: int) -> Cost:
 _EQUALITIES = EQUAL, ANYWHERE & ~EQUAL
 
 
+@counting.memoised
+def _counting(
+    hidden: tuple[ir.Index, ...],
+    leaves: tuple[tuple[counting.Indices, Cost], ...],
+    support: tuple[tuple[counting.Indices, int], ...],
+    links: tuple[Link, ...],
+) -> Count | None:
+    """The count with a leaf for each pair of its support, and the forced equalities applied."""
+    shown = [(pair, EQUALITY if mask in _EQUALITIES else ATOM) for pair, mask in support]
+    result: Count | None = Count.of(hidden, (*shown, *leaves), dict(support), links)
+    while result and (pair := _forced(result)):
+        result = result.identified(pair)
+    return result
+
+
 def _forced(count: Count) -> counting.Indices | None:
-    equal = (pair for pair, mask in count.support.items() if mask == EQUAL)
-    return next((pair for pair in equal if any(index in count.hidden for index in pair)), None)
+    for pair, mask in count.support:
+        if mask == EQUAL and (pair[0] in count.hidden or pair[1] in count.hidden):
+            return pair
+    return None
 
 
 def _action(cost: Cost) -> Action:

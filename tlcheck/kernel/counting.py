@@ -2,12 +2,15 @@
 
 A *leaf* on some indices is a quantity that their colours determine, under the folklore test k after
 some rounds. Labels need no leaf: every test sees them, and they tie no indices together.
+
+The same counts recur in every layer and in every pass, so the pure functions of them are memoised.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from tlcheck.ir import Index
@@ -19,6 +22,8 @@ from tlcheck.schemes.scheme import ANYWHERE, APART, EQUAL
 Indices = tuple[Index, ...]
 """Sorted, and each once."""
 
+memoised = lru_cache(maxsize=1 << 13)
+
 
 class Cost(NamedTuple):
     """`k` is 0 for CR, and infinite for what the graph does not determine."""
@@ -26,10 +31,9 @@ class Cost(NamedTuple):
     k: float
     rounds: Rounds
 
+    @memoised
     def joined(self, other: Cost) -> Cost:
-        return (
-            self if self == other else Cost(max(self.k, other.k), later(self.rounds, other.rounds))
-        )
+        return Cost(max(self.k, other.k), later(self.rounds, other.rounds))
 
 
 ATOM = Cost(0, 0)
@@ -89,41 +93,60 @@ class Count(NamedTuple):
     that give that value and lie in `support`. Each pair of the support has a leaf."""
 
     hidden: tuple[Index, ...]
-    leaves: Leaves
-    support: Mapping[Indices, int]
-    links: tuple[Link, ...] = ()
+    leaves: tuple[tuple[Indices, Cost], ...]
+    support: tuple[tuple[Indices, int], ...]
+    links: tuple[Link, ...]
 
-    def renamed(self, to: Mapping[Index, Index], hidden: tuple[Index, ...]) -> Count | None:
+    @staticmethod
+    def of(
+        hidden: tuple[Index, ...],
+        leaves: Iterable[tuple[Indices, Cost]],
+        support: Mapping[Indices, int],
+        links: Iterable[Link],
+    ) -> Count:
+        """Sorted, so that equal counts compare equal."""
+        gathering = tuple(sorted(gathered(leaves).items()))
+        return Count(hidden, gathering, tuple(sorted(support.items())), tuple(links))
+
+    @property
+    def edges(self) -> list[tuple[Index, ...]]:
+        return [at for at, _ in self.leaves] + [link.ends for link in self.links]
+
+    @memoised
+    def renamed(
+        self, old: tuple[Index, ...], new: tuple[Index, ...], hidden: tuple[Index, ...]
+    ) -> Count | None:
         """Indices may be made equal. None when the support rules that out."""
-        support: dict[Indices, int] = {}
-        for pair, mask in self.support.items():
+        to, support = dict(zip(old, new, strict=True)), dict[Indices, int]()
+        for pair, mask in self.support:
             if len(pair := moved(pair, to)) == 2:
                 support[pair] = support.get(pair, ANYWHERE) & mask
             elif not mask & EQUAL:
                 return None
-        leaves = [(moved(at, to), cost) for at, cost in self.leaves.items()]
+        leaves = [(moved(at, to), cost) for at, cost in self.leaves]
         links = [k._replace(ends=tuple([to.get(i, i) for i in k.ends])) for k in self.links]
         leaves += [(link.ends[:1], link.entry) for link in links if link.ends[0] == link.ends[1]]
-        links = [link for link in links if link.ends[0] != link.ends[1]]
-        return Count(hidden, gathered(leaves), support, tuple(links))
+        return Count.of(hidden, leaves, support, (k for k in links if k.ends[0] != k.ends[1]))
 
     def identified(self, pair: Indices) -> Count | None:
         """The tuples in which the two indices are equal. The later hidden one goes."""
-        gone = next((index for index in reversed(self.hidden) if index in pair), None)
-        require(gone is not None, "an equality that is split has a hidden index")
-        to = {index: other for index, other in (pair, pair[::-1]) if index == gone}
-        return self.renamed(to, tuple([index for index in self.hidden if index != gone]))
+        places = [self.hidden.index(index) for index in pair if index in self.hidden]
+        require(bool(places), "an equality that is split has a hidden index")
+        gone = self.hidden[place := max(places)]
+        kept = pair[0] if gone == pair[1] else pair[1]
+        return self.renamed((gone,), (kept,), self.hidden[:place] + self.hidden[place + 1 :])
 
-    def cases(self, pairs: Iterable[Indices]) -> tuple[Count, list[Count | None]]:
+    @memoised
+    def cases(self, pairs: tuple[Indices, ...]) -> tuple[Count, tuple[Count | None, ...]]:
         """The count without some equalities, and with each of them true in turn.
 
         The tuples in which none is true are all tuples less those in which some is.
         """
         dropped = dict.fromkeys(pairs)
-        require(all(self.leaves.get(pair) == EQUALITY for pair in dropped), "only equalities go")
-        wider = self._replace(support={p: m for p, m in self.support.items() if p not in dropped})
-        leaves = {at: cost for at, cost in self.leaves.items() if at not in dropped}
-        return wider._replace(leaves=leaves), [wider.identified(pair) for pair in dropped]
+        require(all((pair, EQUALITY) in self.leaves for pair in dropped), "only equalities go")
+        wider = self._replace(support=tuple([s for s in self.support if s[0] not in dropped]))
+        leaves = tuple([leaf for leaf in self.leaves if leaf[0] not in dropped])
+        return wider._replace(leaves=leaves), tuple(map(wider.identified, dropped))
 
 
 @dataclass(frozen=True, eq=False)
@@ -133,13 +156,16 @@ class Order:
     indices: tuple[Index, ...]
 
 
+Renaming = tuple[tuple[Index, Index], ...]
+
+
 @dataclass(frozen=True, eq=False)
 class Cases:
     """Split on the equalities of `pairs`. Isomorphic cases share a proof, by renaming."""
 
     pairs: tuple[Indices, ...]
     without: Order
-    cases: tuple[tuple[Mapping[Index, Index], Order | Cases] | None, ...]
+    cases: tuple[tuple[Renaming, Order | Cases] | None, ...]
 
 
 class Counted(NamedTuple):
@@ -151,15 +177,17 @@ class Counted(NamedTuple):
     width: int = 0
 
 
+_NOTHING = Counted({}, IndexGraph(), 0)
+
+
 def together(parts: list[Counted]) -> Counted:
     if len(parts) == 1:
         return parts[0]
-    nothing = Counted({}, IndexGraph(), 0)
-    hardest = max(parts, key=lambda part: (part.k, len(part.hardest.order)), default=nothing)
-    leaves = gathered(leaf for part in parts for leaf in part.leaves.items())
-    rules = nothing.rules.union(*(part.rules for part in parts))
+    hardest = max(parts, key=lambda part: (part.k, len(part.hardest.order)), default=_NOTHING)
+    leaves = gathered([leaf for part in parts for leaf in part.leaves.items()])
+    rules = _NOTHING.rules.union(*[part.rules for part in parts])
     width = max([part.width for part in parts], default=0)
-    return hardest._replace(leaves=leaves, rules=rules, width=width)
+    return Counted(leaves, hardest.hardest, hardest.k, rules, width)
 
 
 def replay(
@@ -169,11 +197,11 @@ def replay(
     if proof in done and done[proof][0] == count:
         return done[proof][1]
     if isinstance(proof, Order):
-        result = eliminated(count, proof)
+        result = eliminated(count, proof.indices)
     else:
         without, cases = count.cases(proof.pairs)
         require(len(cases) == len(proof.cases), "each equality has its case")
-        parts = [eliminated(without, proof.without)]
+        parts = [eliminated(without, proof.without.indices)]
         for case, given in zip(cases, proof.cases, strict=True):
             require(case is None or given is not None, "each case that can occur has a proof")
             if case and given:
@@ -184,41 +212,45 @@ def replay(
     return result
 
 
-def _isomorphic(count: Count, to: Mapping[Index, Index]) -> Count:
-    if not to:
+@memoised
+def _isomorphic(count: Count, renaming: Renaming) -> Count:
+    if not renaming:
         return count
-    free = {i for at in (*count.leaves, *(k.ends for k in count.links)) for i in at} - to.keys()
-    is_bijection = to.keys() == set(count.hidden) and len(set(to.values()) - free) == len(to)
-    result = count.renamed(to, tuple(to.values()))
+    old, new = zip(*renaming, strict=True)
+    free = {index for edge in count.edges for index in edge} - set(old)
+    is_bijection = sorted(old) == sorted(count.hidden) and len(set(new) - free) == len(old)
+    result = count.renamed(old, new, new)
     require(is_bijection and result is not None, "a case is renamed one to one")
     assert result
     return result
 
 
-def eliminated(count: Count, order: Order) -> Counted:
-    turn = {index: position for position, index in enumerate(order.indices)}
-    require(sorted(order.indices) == sorted(count.hidden), "each hidden index is eliminated once")
-    end = len(turn)
+@memoised
+def eliminated(count: Count, order: tuple[Index, ...]) -> Counted:
+    require(sorted(order) == sorted(count.hidden), "each hidden index is eliminated once")
+    end, hidden = len(order), set(order)
     leaves: list[list[tuple[Indices, Cost]]] = [[] for _ in range(end + 1)]
     links: list[list[Link]] = [[] for _ in range(end + 1)]
 
-    def first(at: Iterable[Index]) -> int:
-        return min([turn.get(index, end) for index in at], default=end)
+    def first(at: tuple[Index, ...]) -> int:
+        for position, index in enumerate(order):
+            if index in at:
+                return position
+        return end
 
-    for at, cost in count.leaves.items():
-        leaves[first(at)].append((at, cost))
+    for leaf in count.leaves:
+        leaves[first(leaf[0])].append(leaf)
     for link in count.links:
         links[first(link.ends)].append(link)
-    removals, hardest = [], 0
-    for position, index in enumerate(order.indices):
-        removal, k, cost = _removed(index, leaves[position], links[position], count.support)
+    removals, hardest, support = [], 0, dict(count.support)
+    for position, index in enumerate(order):
+        removal, k, cost = _removed(index, leaves[position], links[position], support)
         leaves[first(removal.neighbours)].append((removal.neighbours, cost))
         removals.append(removal)
         hardest = max(hardest, k)
-    left = [*leaves[end], *((moved(link.ends, {}), link.entry) for link in links[end])]
-    edges = (*count.leaves, *(link.ends for link in count.links))
-    ties = tuple([at for at in edges if len(at) > 1 and first(at) < end])
-    free = tuple(dict.fromkeys(index for at in ties for index in at if index not in turn))
+    left = leaves[end] + [(moved(link.ends, {}), link.entry) for link in links[end]]
+    ties = tuple([at for at in count.edges if len(at) > 1 and not hidden.isdisjoint(at)])
+    free = tuple(dict.fromkeys([index for at in ties for index in at if index not in hidden]))
     rules: list[Rule] = [removal.how for removal in removals]
     rules += ["entry"] if rules.count("path") < len(count.links) else []
     graph = IndexGraph(free, ties, tuple(removals))
@@ -232,14 +264,15 @@ def _removed(
     support: Mapping[Indices, int],
 ) -> tuple[Removal, int, Cost]:
     """The leaf that replaces all that have `index`, and the test that this step alone needs."""
-    touched = {i for at, _ in leaves for i in at}.union(*(link.ends for link in links))
+    touched = {i for at, _ in leaves for i in at}.union(*[link.ends for link in links])
     neighbours = tuple(sorted(touched - {index}))
-    inner = worst(cost for _, cost in leaves)
+    inner = worst([cost for _, cost in leaves])
     if len(links) == 1 and all(len(at) == 1 for at, _ in leaves):
         action = links[0].actions[links[0].ends.index(index)]
         rounds = later(plus(inner.rounds, action.step), action.floor)
         return Removal(index, neighbours, "path"), 0, Cost(max(inner.k, action.k), rounds)
-    inner = worst([inner, *(link.entry for link in links)])
+    for link in links:
+        inner = inner.joined(link.entry)
     is_near = len(neighbours) == 1 and not support.get(tuple(sorted(touched)), APART) & APART
     how: Literal["edge", "all"] = "edge" if is_near else "all"
     k = 0 if is_near else max(1, len(neighbours))

@@ -18,14 +18,13 @@ def polynomials(rounds: Rounds) -> frozenset[Polynomial]:
 
 def largest(found: Iterable[Polynomial | None]) -> Rounds:
     """None stands for infinity. Of those that differ by a number, the largest is kept."""
-    best: dict[Polynomial, Polynomial] = {}
+    best: dict[object, Polynomial] = {}
     for each in found:
         if each is None:
             return inf
-        shape = each - each.constant
-        if shape not in best or best[shape].constant < each.constant:
-            best[shape] = each
-    if best.keys() <= {Polynomial()}:
+        if best.setdefault(each.shape, each).constant < each.constant:
+            best[each.shape] = each
+    if not any(best):
         return max([0, *(ceil(each.constant) for each in best.values())])
     return frozenset(best.values())
 

@@ -7,8 +7,7 @@ Only a *link* enters as it is: a matrix, such as a long chain of products, that 
 from __future__ import annotations
 
 from collections.abc import Iterable
-from fractions import Fraction
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from tlcheck import ir
 from tlcheck.ir.loops import Looped
@@ -25,6 +24,14 @@ _MOST_TERMS_OF_A_MATRIX = 8
 _MOST_HIDDEN_IN_A_MATRIX = 8
 
 
+class Parts(NamedTuple):
+    """A term's factors, and the relations that those which are no links allow between indices."""
+
+    plain: tuple[ir.Expr, ...]
+    links: tuple[ir.Expr, ...]
+    support: tuple[tuple[tuple[ir.Index, ...], int], ...]
+
+
 class Summands(Facts[list[Term] | None]):
     """`fact(expr)` is the expression multiplied out, or None where that shows nothing more."""
 
@@ -37,6 +44,8 @@ class Summands(Facts[list[Term] | None]):
         self.too_large: set[ir.Definition] = set()
         """The factors that were left whole for their size."""
         self._names: dict[ir.Expr, ir.Ref] = {}
+        self._ways: dict[ir.Aggregate, dict[Way, list[Term]]] = {}
+        self._parts: dict[tuple[ir.Expr, ...], Parts | None] = {}
         self._distances = (
             Distances(program.directed) if "distance" in program.module.names else None
         )
@@ -60,6 +69,11 @@ class Summands(Facts[list[Term] | None]):
 
     def ways(self, aggregate: ir.Aggregate) -> dict[Way, list[Term]]:
         """Lists of terms. The value is a function of the sums in any one of them."""
+        if aggregate not in self._ways:
+            self._ways[aggregate] = self._ways_of(aggregate)
+        return self._ways[aggregate]
+
+    def _ways_of(self, aggregate: ir.Aggregate) -> dict[Way, list[Term]]:
         conditions, body = condition_factors(aggregate), aggregate.body
         if len(conditions) > 1:
             conditions = list(ir.factors_of(self.seen_as(ir.mul(conditions)) or ir.mul(conditions)))
@@ -75,6 +89,17 @@ class Summands(Facts[list[Term] | None]):
 
     def support(self, term: Term) -> Support | None:
         return supports.meet(map(self.supports.fact, term.factors))
+
+    def parts(self, term: Term) -> Parts | None:
+        """None for a term that is always 0."""
+        if term.factors not in self._parts:
+            links = tuple(filter(self.is_link, term.factors))
+            plain = tuple([factor for factor in term.factors if factor not in links])
+            support = supports.meet(map(self.supports.fact, plain)) or {}
+            masks = [(tuple(sorted(pair)), m) for pair, m in support.items() if m != ANYWHERE]
+            is_zero = self.support(term) is None
+            self._parts[term.factors] = None if is_zero else Parts(plain, links, tuple(masks))
+        return self._parts[term.factors]
 
     def is_link(self, factor: ir.Expr) -> bool:
         """Any matrix may be treated as one. These are those for which it helps."""
@@ -200,10 +225,7 @@ class Summands(Facts[list[Term] | None]):
 
 
 def _term(bound: tuple[ir.Index, ...], factors: list[ir.Expr]) -> Term:
-    return Term(_ONE, bound, tuple(factors))
-
-
-_ONE = Fraction(1)
+    return Term(ir.ONE.value, bound, tuple(factors))
 
 
 class _Supports(Supports):

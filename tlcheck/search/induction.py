@@ -1,46 +1,23 @@
 """Proposals for the induction over loops: an invariant for each set of statements that is read.
 
 First the leaves of each are grown to a fixed point, with unknowns for their rounds. That leaves
-inequalities between the unknowns, which are solved with one slope for each loop.
+inequalities between the unknowns, for `search.recurrences`.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
-from fractions import Fraction
 from math import ceil, inf
-from typing import NamedTuple
 
 from tlcheck import ir
-from tlcheck.ir.loops import Place
-from tlcheck.ir.polynomials import Polynomial, Variable, at_most
+from tlcheck.ir.polynomials import Polynomial, Variable
 from tlcheck.kernel.bounds import Adviser, Bounds, Induction, Invariant, Meanings, Proposal, Summary
 from tlcheck.kernel.counting import ATOM, EQUALITY, Action, Cost, Count
 from tlcheck.kernel.rounds import Rounds, largest, polynomials
 from tlcheck.kernel.steps import Step, Trail
 from tlcheck.kernel.summands import Summands, Way
 from tlcheck.schemes.scheme import APART
-
-_LARGEST_SLOPE_TRIED = 8
-
-
-class Unknown(NamedTuple):
-    """The rounds of one leaf: `offset`, and each subscript times its slope."""
-
-    offset: Variable
-    slopes: tuple[Variable, ...]
-
-    def at(self, subscripts: Iterable[ir.Subscript]) -> Polynomial:
-        pairs = zip(self.slopes, subscripts, strict=True)
-        return sum((slope.value * each for slope, each in pairs), self.offset.value)
-
-
-class Inequality(NamedTuple):
-    """At the subscripts of `statement`, the unknown is at least `rounds`."""
-
-    unknown: Unknown
-    statement: ir.Definition
-    rounds: Rounds
+from tlcheck.search.recurrences import Inequality, Solution, Unknown, envelope, solved
 
 
 class _Guesses(Bounds):
@@ -87,10 +64,10 @@ class Consistent:
 
 def _is_joint(count: Count) -> bool:
     """Its one hidden index ranges over all vertices, and is in two leaves that colour pairs."""
-    if len(count.hidden) != 1 or any(not mask & APART for mask in count.support.values()):
+    if len(count.hidden) != 1 or any(not mask & APART for _, mask in count.support):
         return False
     dense = [link.ends for link in count.links]
-    dense += (at for at, cost in count.leaves.items() if len(at) == 2 and cost.k > 1)
+    dense += (at for at, cost in count.leaves if len(at) == 2 and cost.k > 1)
     return sum(count.hidden[0] in at for at in dense) > 1
 
 
@@ -110,7 +87,6 @@ def invariants(
     """Invariants that are enough for the roots. The checker may still reject them."""
     guesses: dict[Meanings, Invariant] = {}
     unknowns: dict[tuple[Meanings, object], Unknown] = {}
-    roots = list(roots)
 
     def unknown(meanings: Meanings, key: object) -> Unknown:
         if (meanings, key) not in unknowns:
@@ -136,27 +112,23 @@ def invariants(
         ]
         return Invariant(old.subscripts, leaves, tuple(actions))
 
-    before = None
+    bounds = _Guesses(summands, advise, guesses)
+    for root in roots:
+        bounds.fact(root)
+    before, inequalities = dict[Meanings, Invariant](), list[Inequality]()
     while before != guesses:
-        before, inequalities = dict(guesses), list[Inequality]()
-        bounds = _Guesses(summands, advise, guesses)
-        for root in roots:
-            bounds.fact(root)
-        done = 0
+        before, inequalities, done = dict(guesses), [], 0
         while done < len(guesses):
             meanings, done = list(guesses)[done], done + 1
             for statement in meanings:
                 found, _ = bounds.derived(statement, bool(guesses[meanings].actions))
                 guesses[meanings] = grown(meanings, statement, found)
+        bounds = _Guesses(summands, advise, guesses)
     assert summands.looped
     # A leaf that an earlier order of elimination left may have no inequality any more.
     values: Solution = {v: Polynomial() for u in unknowns.values() for v in (u.offset, *u.slopes)}
-    values |= _Solver(inequalities, summands.looped.places).solved()
+    values |= solved(inequalities, summands.looped.places)
     return {meanings: _filled_in(guess, values) for meanings, guess in guesses.items()}
-
-
-Solution = dict[Variable, Polynomial | None]
-"""None is infinite."""
 
 
 def _filled_in(guess: Invariant, values: Solution) -> Invariant:
@@ -177,20 +149,6 @@ def _evaluated(rounds: Rounds, values: Solution) -> Iterator[Polynomial | None]:
         yield each.at(finite) if each and len(finite) == len(used) else None
 
 
-def envelope(found: Iterable[Polynomial]) -> Polynomial:
-    """One polynomial in the constants that is at least each of some."""
-    total, *others = found
-    for other in others:
-        if at_most(total, other):
-            total = other
-        elif not at_most(other, total):
-            monomials = total.terms | other.terms
-            total = Polynomial(
-                (m, max(total.terms.get(m, 0), other.terms.get(m, 0))) for m in monomials
-            )
-    return total
-
-
 def formula(rounds: Rounds) -> Polynomial | None:
     """A polynomial in the constants, with whole coefficients, that is meant to bound the rounds."""
     if rounds == inf:
@@ -200,99 +158,3 @@ def formula(rounds: Rounds) -> Polynomial | None:
         return None
     top = envelope(sorted(filter(None, tops), key=str))
     return Polynomial((monomial, ceil(c)) for monomial, c in top.terms.items())
-
-
-class _Solver:
-    def __init__(
-        self, inequalities: list[Inequality], places: Mapping[ir.Definition, Place]
-    ) -> None:
-        self._all = inequalities
-        self._loops = {each.statement: places[each.statement].loops for each in inequalities}
-        self._offsets = {each.unknown.offset for each in inequalities}
-        self._slopes: Solution = {
-            slope: Polynomial() for each in inequalities for slope in each.unknown.slopes
-        }
-
-    def solved(self) -> Solution:
-        """Inner loops first. An unknown that grows with the turns gets the loop's growth."""
-        depths = {loop: n for loops in self._loops.values() for n, loop in enumerate(loops)}
-        for loop in sorted(depths, key=lambda loop: (-depths[loop], loop)):
-            inside = [each for each in self._all if loop in self._loops[each.statement]]
-            tried: list[Polynomial] = []
-            # An unknown may start to grow only when one that it reads has been given its slope.
-            while growth := self._growth(inside):
-                steepest = envelope(growth.values())
-                if steepest in tried or len(tried) > 3:
-                    break
-                tried.append(steepest)
-                self._tilt(loop, inside, growth, steepest)
-        offsets, growth = self._sweeps(self._all, {})
-        while growth:
-            offsets, growth = self._sweeps(self._all, offsets | dict.fromkeys(growth))
-        return dict.fromkeys(self._offsets, Polynomial()) | offsets | self._slopes
-
-    def _growth(self, inside: list[Inequality]) -> dict[Variable, Polynomial]:
-        return self._sweeps(inside, dict.fromkeys(self._offsets, Polynomial()))[1]
-
-    def _tilt(
-        self,
-        loop: Variable,
-        inside: list[Inequality],
-        growth: Mapping[Variable, Polynomial],
-        steepest: Polynomial,
-    ) -> None:
-        """Give the growing unknowns the least slope that stops them, up to a sweep's growth."""
-        # Each unknown's slope that goes with the loop, and how fast its subscript runs.
-        speeds: dict[Variable, Fraction] = {}
-        for unknown, statement, _ in inside:
-            for slope, subscript in zip(unknown.slopes, statement.subscripts, strict=True):
-                speed = Polynomial.of(subscript).divided(loop)[0].number
-                if unknown.offset in growth and speed and speed > 0:
-                    speeds[slope] = Fraction(speed)
-                    break
-        old = dict(self._slopes)
-        top = ceil(steepest.constant)
-        for constant in [*range(max(0, top - _LARGEST_SLOPE_TRIED), top), top]:
-            rise = steepest - steepest.constant + constant
-            for slope, speed in speeds.items():
-                self._slopes[slope] = rise * (1 / speed) + (old[slope] or 0)
-            if not self._growth(inside):
-                return
-
-    def _sweeps(
-        self, inequalities: list[Inequality], start: Solution
-    ) -> tuple[Solution, dict[Variable, Polynomial]]:
-        """The offsets after enough sweeps to settle, and how much each still grows in a sweep."""
-        offsets, growth = dict(start), dict[Variable, Polynomial]()
-        gaps = [(each.unknown.offset, self._gaps(each)) for each in inequalities]
-        settling = len({offset for offset, _ in gaps}) + 1
-        for sweep in range(2 * settling):
-            before = dict(offsets)
-            for offset, found in gaps:
-                known = [
-                    gap
-                    for gap in found
-                    if gap is None or gap.variables & self._offsets <= offsets.keys()
-                ]
-                tops = [
-                    each and each.highest(lambda v: v.kind != "constant")
-                    for gap in known
-                    for each in _evaluated(inf if gap is None else frozenset([gap]), offsets)
-                ]
-                tops += [offsets[offset]] if offset in offsets else []
-                if tops:
-                    offsets[offset] = envelope(filter(None, tops)) if all(tops) else None
-            if offsets == before:
-                return offsets, {}
-            for offset, value in offsets.items() if sweep >= settling else ():
-                if value and (old := before.get(offset)) and value != old:
-                    growth[offset] = envelope([growth.get(offset, value - old), value - old])
-        return offsets, growth
-
-    def _gaps(self, inequality: Inequality) -> list[Polynomial | None]:
-        """What the offset must be at least, with the slopes as they are."""
-        unknown, statement, rounds = inequality
-        slant = unknown.at(statement.subscripts) - unknown.offset.value
-        if rounds == inf:
-            return [None]
-        return list(_evaluated(frozenset([p - slant for p in polynomials(rounds)]), self._slopes))

@@ -4,14 +4,26 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Mapping
 from functools import lru_cache
-from math import inf
+from math import ceil, inf
 from typing import NamedTuple
 
 from tlcheck.budget import Budget, OutOfSteps
 from tlcheck.ir import Index
 from tlcheck.kernel import counting
 from tlcheck.kernel.bounds import Proposal
-from tlcheck.kernel.counting import EQUALITY, Cases, Count, Counted, Indices, Order
+from tlcheck.kernel.counting import (
+    EQUALITY,
+    Action,
+    Cases,
+    Cost,
+    Count,
+    Counted,
+    Indices,
+    Link,
+    Order,
+    Renaming,
+    memoised,
+)
 from tlcheck.kernel.rounds import Rounds
 from tlcheck.kernel.steps import Step
 from tlcheck.kernel.summands import Way
@@ -35,7 +47,7 @@ def size(rounds: Rounds) -> float:
     """A number that stands for a formula when orders are compared."""
     if not isinstance(rounds, frozenset):
         return rounds
-    return max(float(sum(c * 10 ** len(m) for m, c in each.terms.items())) for each in rounds)
+    return max(ceil(sum(c * 10 ** len(m) for m, c in each.terms.items())) for each in rounds)
 
 
 class Orders:
@@ -53,14 +65,16 @@ class Orders:
     def __call__(self, step: Step, ways: Mapping[Way, list[Count]]) -> Proposal:
         if len(ways) == 1:
             ((way, counts),) = ways.items()
-            if all(len(c.hidden) < 2 and EQUALITY not in c.leaves.values() for c in counts):
+            if all(map(_is_forced, counts)):
                 return Proposal(way, tuple([Order(count.hidden) for count in counts]))
         # The turns of a loop ask the same question, but for how deep all the leaves are.
         key = tuple([(way, *map(_outline, counts)) for way, counts in ways.items()])
         if key not in self._proposals:
-            found = {way: list(map(self._best, counts)) for way, counts in ways.items()}
+            found = {way: [self._best(_sized(c)) for c in counts] for way, counts in ways.items()}
             self.had_choice |= len(ways) > 1
-            way = min(found, key=lambda way: self._rank([each.counted for each in found[way]]))
+            way, *others = found
+            if others:
+                way = min(found, key=lambda way: self._rank([each.counted for each in found[way]]))
             proofs = tuple([each.proof for each in found[way]])
             self._proposals[key] = Proposal(way, proofs, all(each.complete for each in found[way]))
         return self._proposals[key]
@@ -85,23 +99,24 @@ class Orders:
         return split if self._rank([split.counted]) < self._rank([kept.counted]) else kept
 
     def _ordered(self, count: Count, allowed: int, is_rushed: bool = False) -> _Found:
-        edges = [*count.leaves, *(link.ends for link in count.links)]
-        depths = [size(cost.rounds) for cost in count.leaves.values()]
+        if len(count.hidden) < 2:
+            return _Found(Order(count.hidden), counting.eliminated(count, count.hidden), True)
+        edges = count.edges
+        depths = [size(cost.rounds) for _, cost in count.leaves]
         depths += [size(link.actions[0].floor) for link in count.links]
         plan = None
         if is_rushed:
             plan = treewidth.plan(edges, count.hidden, allowed_width=allowed, budget=_RUSHED_STEPS)
         if plan is None or plan.width > allowed:
             plan = self._planner.plan(edges, count.hidden, depths, allowed)
-        self.had_choice |= len(count.hidden) > 1
-        order = Order(plan.order)
-        return _Found(order, counting.eliminated(count, order), plan.complete)
+        self.had_choice = True
+        return _Found(Order(plan.order), counting.eliminated(count, plan.order), plan.complete)
 
     def _split(self, count: Count, budget: Budget) -> _Found:
         """Make one pair of indices equal at a time, and search each case once up to isomorphism."""
         is_rushed = len(self._cases) > _CASES_TO_POLISH
         loose = _loose(count)
-        if is_rushed and len({i for at in count.leaves for i in at}) <= self._hardest + 1:
+        if is_rushed and len({i for at, _ in count.leaves for i in at}) <= self._hardest + 1:
             loose = ()
         budget.spend((1 + len(loose)) * (len(count.leaves) // 8 + 1))
         without, cases = count.cases(loose)
@@ -113,30 +128,50 @@ class Orders:
         found: dict[Order | Cases, _Found] = {blind.proof: blind}
         proofs = []
         for case in cases:
-            to, known = self._case(case, budget) if case else ({}, None)
+            to, known = self._case(case, budget) if case else ((), None)
             proofs.append(known and (to, known.proof))
             found |= {known.proof: known} if known else {}
         counted = counting.together([each.counted for each in found.values()])
         complete = all(each.complete for each in found.values())
         return _Found(Cases(loose, blind.proof, tuple(proofs)), counted, complete)
 
-    def _case(self, case: Count, budget: Budget) -> tuple[dict[Index, Index], _Found]:
+    def _case(self, case: Count, budget: Budget) -> tuple[Renaming, _Found]:
         order, key = _canonical(case)
         if key not in self._cases:
             self._cases[key] = order, case, self._split(case, budget)
-            return {}, self._cases[key][2]
+            return (), self._cases[key][2]
         names, first, found = self._cases[key]
         own = dict(zip(names, order, strict=True))
-        return {own[name]: name for name in first.hidden}, found
+        return tuple([(own[name], name) for name in first.hidden]), found
 
 
+def _is_forced(count: Count) -> bool:
+    return len(count.hidden) < 2 and all(cost != EQUALITY for _, cost in count.leaves)
+
+
+@memoised
+def _sized(count: Count) -> Count:
+    """With numbers in place of its formulas. An order that is good for those is proposed."""
+
+    def sized(cost: Cost) -> Cost:
+        return Cost(cost.k, size(cost.rounds))
+
+    links = [
+        Link(ends, tuple([Action(k, size(s), size(f)) for k, s, f in actions]), sized(entry))
+        for ends, actions, entry in count.links
+    ]
+    leaves = tuple([(at, sized(cost)) for at, cost in count.leaves])
+    return Count(count.hidden, leaves, count.support, tuple(links))
+
+
+@memoised
 def _loose(count: Count) -> tuple[Indices, ...]:
     """The equalities with a hidden index that no other leaf spans. Only those add an edge."""
-    wide = [set(at) for at in count.leaves if len(at) > 2]
+    wide = [set(at) for at, _ in count.leaves if len(at) > 2]
     return tuple(
         [
             pair
-            for pair, cost in count.leaves.items()
+            for pair, cost in count.leaves
             if cost == EQUALITY
             and (pair[0] in count.hidden or pair[1] in count.hidden)
             and not any(at.issuperset(pair) for at in wide)
@@ -144,26 +179,27 @@ def _loose(count: Count) -> tuple[Indices, ...]:
     )
 
 
+@memoised
 def _outline(count: Count) -> Hashable:
     """A count, with its rounds measured from the deepest leaf, and those far below made alike."""
-    sizes = [size(cost.rounds) for cost in count.leaves.values()]
+    sizes = [size(cost.rounds) for _, cost in count.leaves]
     deepest, reach = max([0, *(s for s in sizes if s != inf)]), len(count.hidden) + 2
     depths = [min(deepest - each, reach) for each in sizes]
-    ks = [cost.k for cost in count.leaves.values()]
-    shape = count.hidden, *count.leaves, *count.support.items(), count.links
-    return shape, *ks, *depths, min(deepest, reach)
+    ks = [(at, cost.k) for at, cost in count.leaves]
+    return count.hidden, count.support, count.links, *ks, *depths, min(deepest, reach)
 
 
+@memoised
 def _canonical(count: Count) -> tuple[tuple[Index, ...], Hashable]:
     """The hidden indices in an order that isomorphic counts often share, and the count in it."""
     # Equalities are left out of the refinement: there are many, and they seldom tell anything.
-    ties = [(at, size(c.rounds) + c.k) for at, c in count.leaves.items() if c != EQUALITY]
+    ties = [(at, size(c.rounds) + c.k) for at, c in count.leaves if c != EQUALITY]
     around: dict[Index, list[tuple[Index, float]]] = {index: [] for index in count.hidden}
     for at, weight in ties:
         for index in at:
             if index in around:
                 around[index] += [(other, weight) for other in at]
-    free = sorted({i for at in count.leaves for i in at} - around.keys())
+    free = sorted({i for at, _ in count.leaves for i in at} - around.keys())
     colour = dict.fromkeys(around, 0) | {index: -1 - n for n, index in enumerate(free)}
     classes = 0
     while classes < len(around):
@@ -176,8 +212,5 @@ def _canonical(count: Count) -> tuple[tuple[Index, ...], Hashable]:
             colour[count.hidden[ranks.index(shared)]] += ranks.count(shared) - 1
         classes = len(set(ranks))
     order = tuple(sorted(around, key=colour.__getitem__))
-    to = {index: f"#{position}" for position, index in enumerate(order)}
-    standard = count.renamed(to, ())
-    assert standard
-    leaves, support = frozenset(standard.leaves.items()), frozenset(standard.support.items())
-    return order, (len(order), leaves, support, standard.links)
+    standard = tuple([f"#{position}" for position in range(len(order))])
+    return order, count.renamed(order, standard, standard)
