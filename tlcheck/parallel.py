@@ -27,7 +27,7 @@ def mapped(
     """
     left, started = iter(items), time.monotonic()
     for done, item in enumerate(left, 1):
-        yield task(item)
+        yield _collecting_as(gc.get_threshold(), task, item)
         spent, to_do = time.monotonic() - started, count - done
         if jobs != 1 and to_do > 1 and min(spent, spent / done * to_do / 4) >= START_SECONDS:
             yield from _in_processes(task, left, jobs)
@@ -55,7 +55,10 @@ def _collecting_as(
     threshold: tuple[int, int, int], task: Callable[[Item], Result], item: Item
 ) -> Result:
     gc.set_threshold(*threshold)
-    return task(item)
+    result = task(item)
+    # What the task left is nearly all garbage now; in the middle of the next, little would be.
+    gc.collect(0)
+    return result
 
 
 @contextmanager

@@ -12,21 +12,21 @@ T = TypeVar("T", bound=Hashable)
 
 def groups(members: Iterable[T], links: Iterable[Iterable[T]]) -> dict[T, T]:
     """Each member's representative: the first member that a chain of links joins it to."""
-    names = list(members)
-    place = {member: position for position, member in enumerate(names)}
-    parent = list(range(len(names)))
-
-    def root(position: int) -> int:
-        while parent[position] != position:
-            parent[position] = parent[parent[position]]
-            position = parent[position]
-        return position
-
+    group = {member: [member] for member in members}
     for link in links:
-        roots = sorted([root(place[member]) for member in link if member in place])
-        for other in roots:
-            parent[other] = roots[0]
-    return {member: names[root(position)] for member, position in place.items()}
+        joined: list[T] | None = None
+        for member in link:
+            own = group.get(member)
+            if joined is None or own is None or own is joined:
+                joined = joined or own
+                continue
+            if len(own) > len(joined):
+                own, joined = joined, own
+            joined += own
+            for other in own:
+                group[other] = joined
+    firsts: dict[int, T] = {}
+    return {member: firsts.setdefault(id(own), member) for member, own in group.items()}
 
 
 def inclusion_exclusion(

@@ -18,13 +18,14 @@ def terms_of(expr: Expr) -> tuple[Expr, ...]:
 def factors_of(expr: Expr) -> tuple[Expr, ...]:
     if isinstance(expr, Mul):
         return expr.children
-    return () if expr == ONE else (expr,)
+    return () if isinstance(expr, Const) and expr == ONE else (expr,)
 
 
 def add(operands: Iterable[Expr]) -> Expr:
     """The sum. Its constants become one, in the place of the first."""
     terms: list[Expr] = []
-    constant, place = Fraction(0), None
+    constant: Fraction | int = 0
+    place = None
     for operand in operands:
         for term in terms_of(operand):
             if isinstance(term, Const):

@@ -11,6 +11,7 @@ import operator
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from fractions import Fraction
+from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from tlcheck.diagnostics import Span
@@ -84,6 +85,7 @@ class Node:
     height: int
     size: int
     """Nodes when written as a tree, a reference counting as one."""
+    _hash: int
 
     def _seal(
         self,
@@ -94,15 +96,18 @@ class Node:
     ) -> None:
         self.children = children
         self.dim = dim
-        if free is None:
-            free = [index for child in children for index in child.free]
-        self.free = tuple(dict.fromkeys(free))
-        self.height = self.size = 1
+        height, size, hashes = 0, 1, [type(self), data]
+        indices: list[Index] = []
         for child in children:
-            self.size += child.size
-            self.height = max(self.height, child.height + 1)
+            size += child.size
+            if child.height > height:
+                height = child.height
+            hashes.append(child._hash)
+            indices += child.free
+        self.free = _distinct(tuple(indices if free is None else free))
+        self.height, self.size = height + 1, size
         self._key = (type(self), data, children)
-        self._hash = hash(self._key)
+        self._hash = hash(tuple(hashes))
 
     @property
     def head(self) -> object:
@@ -122,14 +127,23 @@ class Node:
 
 
 def _widest(operands: Iterable[Expr]) -> int:
-    return max((operand.dim for operand in operands), default=1)
+    widest = 1
+    for operand in operands:
+        if operand.dim > widest:
+            widest = operand.dim
+    return widest
+
+
+@lru_cache(maxsize=1 << 12)
+def _distinct(indices: tuple[Index, ...]) -> tuple[Index, ...]:
+    return tuple(dict.fromkeys(indices))
 
 
 class Const(Node):
     __slots__ = ("value",)
 
     def __init__(self, value: Fraction | int) -> None:
-        self.value = Fraction(value)
+        self.value = value if type(value) is Fraction else Fraction(value)
         self._seal((value.numerator, value.denominator), 1)
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from fractions import Fraction
+from itertools import chain
 from typing import NamedTuple
 
 from tlcheck import ir
@@ -24,11 +25,11 @@ class Term(NamedTuple):
         factors = ir.factors_of(ir.mul(parts))
         if factors and isinstance(factors[0], ir.Const):
             return Term(factors[0].value, bound, factors[1:])
-        return Term(Fraction(1), bound, factors)
+        return Term(ir.ONE.value, bound, factors)
 
     @property
     def indices(self) -> dict[ir.Index, None]:
-        return dict.fromkeys([*self.bound, *(i for factor in self.factors for i in factor.free)])
+        return dict.fromkeys(chain(self.bound, *[factor.free for factor in self.factors]))
 
     @property
     def free(self) -> tuple[ir.Index, ...]:
@@ -50,12 +51,14 @@ class Term(NamedTuple):
     def times(self, other: Term) -> Term:
         left = self.avoiding(other.free) if self.bound else self
         right = other.avoiding(left.indices) if other.bound else other
-        coefficient = left.coefficient * right.coefficient
+        coefficient = left.coefficient
+        if right.coefficient is not ir.ONE.value:
+            coefficient *= right.coefficient
         return Term(coefficient, left.bound + right.bound, left.factors + right.factors)
 
     def summed(self, bound: tuple[ir.Index, ...]) -> Term:
         inner = self.avoiding(bound)
-        return inner._replace(bound=bound + inner.bound)
+        return Term(inner.coefficient, bound + inner.bound, inner.factors)
 
     def substituted(self) -> Term:
         """With one name for indices that a factor `[x = y]` makes equal.

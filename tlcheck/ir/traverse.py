@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from functools import lru_cache
 from itertools import chain, count
+from operator import is_
 from typing import TYPE_CHECKING, assert_never
 
 from tlcheck.ir import build
@@ -50,7 +51,7 @@ def walk(expr: Expr) -> Iterator[Expr]:
         if id(node) not in seen:
             seen.add(id(node))
             yield node
-            stack.extend(reversed(node.children))
+            stack += node.children[::-1]
 
 
 def references(expr: Expr) -> list[Definition]:
@@ -67,7 +68,7 @@ def references(expr: Expr) -> list[Definition]:
 def map_children(expr: Expr, change: Callable[[Expr], Expr]) -> Expr:
     """The node with `change` applied to each child; the node itself when none changes."""
     new = tuple([change(child) for child in expr.children])
-    if all(a is b for a, b in zip(new, expr.children, strict=True)):
+    if all(map(is_, new, expr.children)):
         return expr
     match expr:
         case Add():
@@ -138,12 +139,12 @@ def fresh_indices(taken: Container[Index], wanted: Iterable[Index] = ()) -> Iter
 
 def rename(expr: Expr, mapping: Mapping[Index, Index]) -> Expr:
     """Substitute free indices, all at once. A bound index is renamed if it would capture one."""
-    active = {index: mapping[index] for index in expr.free if mapping.get(index, index) != index}
-    if not active:
+    if tuple(map(mapping.get, expr.free, expr.free)) == expr.free:
         return expr
+    active = {index: mapping[index] for index in expr.free if index in mapping}
 
     def moved(indices: tuple[Index, ...]) -> tuple[Index, ...]:
-        return tuple([active.get(index, index) for index in indices])
+        return tuple(map(active.get, indices, indices))
 
     match expr:
         case Edge() | Same():

@@ -24,13 +24,16 @@ class Facts(ABC, Generic[Fact]):
         return self.fact(definition.body)
 
     def fact(self, expr: ir.Expr) -> Fact:
-        if expr not in self._of_expression:
-            self._of_expression[expr] = self._derive(expr)
-        return self._of_expression[expr]
+        found = self._of_expression.get(expr, ...)
+        if found is ...:
+            found = self._of_expression[expr] = self._derive(expr)
+        return found
 
     def of_definition(self, definition: ir.Definition) -> Fact:
         """The fact of a definition's body, with its own indices distinct."""
         known = self._of_definition
+        if definition in known:
+            return known[definition]
         stack = [definition]
         while stack:
             top = stack.pop()

@@ -20,7 +20,9 @@ def parse(source: Source) -> tree.Module:
     names: set[str] = set()
     statements: list[tree.Statement] = []
     open_loops: list[tuple[tree.Loop | None, Token, list[tree.Statement]]] = []
-    for line in lines(lark_parser().lex(source.text)):
+    # `Lark.lex` would build its lexer anew for each text.
+    lexer: Any = lark_parser().parse_interactive(source.text).lexer_thread
+    for line in lines(lexer.lex(None)):
         names.update(token.value for token in line if token.type == "NAME")
         last = line[-1]
         parsed = None

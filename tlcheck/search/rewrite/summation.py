@@ -7,7 +7,6 @@ definition once for each weight, although the chain's normal form may be exponen
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from fractions import Fraction
 from functools import partial
 from typing import NamedTuple
 
@@ -149,12 +148,12 @@ class Summation:
             return ir.ZERO
         if len(factors) == 1 and isinstance(factors[0], ir.Add):
             return ir.add(ir.scale(term.coefficient, part) for part in factors[0].children)
-        return ir.mul([ir.Const(term.coefficient), *factors])
+        return ir.scale(term.coefficient, ir.mul(factors))
 
     def _outside(self, factor: ir.Expr) -> ir.Expr:
         """A factor without bound indices may still be too wide, like `A2(x, x)`."""
         if self._is_reducibly_wide(factor, len(factor.free) + 1):
-            return self._connected(Term(Fraction(1), (), (factor,)))
+            return self._connected(Term(ir.ONE.value, (), (factor,)))
         return factor
 
     def _connected(self, term: Term, named: bool = False) -> ir.Expr:
@@ -222,7 +221,7 @@ class Summation:
         for factor in term.factors:
             place(factor)
         for index, factors in zip(order, buckets, strict=False):
-            step = Term(Fraction(1), (index,), tuple(factors))
+            step = Term(ir.ONE.value, (index,), tuple(factors))
             result = self._connected(step) if opening else self._sum(step.bound, step.factors)
             place(result if index == order[-1] else self._named(result))
         return ir.mul(buckets[-1])
@@ -312,7 +311,7 @@ class Summation:
                 waiting += reversed(inner.factors)
                 inner = inner._replace(factors=())
             else:
-                inner = Term(Fraction(1), (), (factor,))
+                inner = Term(ir.ONE.value, (), (factor,))
             coefficient = done.coefficient * inner.coefficient
             done = Term(coefficient, done.bound + inner.bound, done.factors + inner.factors)
         return done

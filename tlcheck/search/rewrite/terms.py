@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from fractions import Fraction
 from itertools import combinations
 
 from tlcheck import ir
@@ -104,4 +103,4 @@ def split(term: Term) -> tuple[list[ir.Expr], list[Term]]:
     for factor in term.factors:
         root = next((first[index] for index in factor.free if index in first), None)
         (outside if root is None else inside[root]).append(factor)
-    return outside, [Term(Fraction(1), tuple(bound[root]), tuple(inside[root])) for root in bound]
+    return outside, [Term(ir.ONE.value, tuple(bound[root]), tuple(inside[root])) for root in bound]
