@@ -121,15 +121,18 @@ class Member:
         """The lowest named tests above it. That of `bound` needs no simulation."""
         if self.test is None:
             return {}
-        if self.test.k > 1 and not self._is_hopeless() and not self.reaches(self.test):
-            with self.readings.checking(self.output):
-                return self._lowest_up_to(self.test)
+        if self.test.k > 1 and not self.reaches(self.test):
+            if not self._is_hopeless():
+                with self.readings.checking(self.output):
+                    return self._lowest_up_to(self.test)
+            self.cut_short = True
         return {self.test: None}
 
     def _is_hopeless(self) -> bool:
         """Whether a large loop multiplies two dense matrices, which no finer test on pairs does.
 
-        The search would take long to fail. Being wrong here could only lose a finer bound.
+        The search would take long to fail. The product may still cancel or be masked, so a finer
+        bound may be lost, and the search counts as cut short.
         """
         assert self.bound
         if self.bound.cost.k != 2 or (induction := self.bound.induction) is None:
