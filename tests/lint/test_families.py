@@ -96,6 +96,22 @@ def test_a_bound_that_got_tighter_fails_no_strict_check(project):
     assert project.codes("-", "--strict", input=text) == (0, ["TL208"])
 
 
+@pytest.mark.parametrize("claim", ["A <= CR", "A = CR"])
+def test_a_disconnected_pair_refutes_no_claim_about_connected_graphs(project, claim):
+    # On a connected graph every vertex is reached, so the sum is 0 and A is exactly CR.
+    text = SUM + "A(x) = f[0](H[T](x), sum y: [distance(x, y) < 0])\nexpect " + claim
+    assert codes(project, text) == (1, ["TL101"])
+    assert codes(project, text + " on connected graphs") == (1, ["TL102"])
+
+
+def test_a_connected_pair_refutes_a_claim_about_connected_graphs(project):
+    text = "G = sum x, y, z: E(x, y) * E(y, z) * E(z, x)\nexpect G <= CR on connected graphs"
+    (found,) = project.found_in(text)
+    graphs = [nx.from_graph6_bytes(code.encode()) for code in re.findall(r'"(\S+)"', found["hint"])]
+    assert found["code"] == "TL101" and all(map(nx.is_connected, graphs))
+    assert len({sum(nx.triangles(graph).values()) for graph in graphs}) == 2
+
+
 def test_the_walk_rule_must_be_asked_for(project):
     (found,) = project.found_in(MARKED + "D(u) = H[T](u, u)\nexpect D = SWL-VS", "--select", "TL21")
     assert found["severity"] == "error" and "add `on connected graphs`" in found["hint"]

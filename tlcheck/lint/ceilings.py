@@ -73,7 +73,7 @@ def check_at_most(subject: Subject, claim: ir.Claim, test: Test) -> Diagnostic |
     if found := witness(subject.analysis, claim, test, subject.seed):
         message = f"The claim is refuted: {name} separates inputs that {claimed} cannot."
         return failure(REFUTED, message, f"{described(found)} {advice}")
-    if _basis_beats(output, test):
+    if claim.statement.connected is None and _basis_beats(output, test):
         message = (
             f"The claim is refuted: {name} counts homomorphisms from a graph of treewidth "
             f"{bound.k}, which {claimed} cannot."
@@ -119,13 +119,15 @@ def _basis_beats(output: DerivedOutput, test: Test) -> bool:
 
 
 def witness(analysis: Analysis, claim: ir.Claim, test: Test, seed: int) -> InputPair | None:
+    """It has connected graphs if the claim speaks only of those."""
     from tlcheck.separation import find_witness
 
     try:
-        return find_witness(analysis, claim.output, test, claim.rounds, seed)
+        found = find_witness(analysis, claim.output, test, claim.rounds, seed)
     except TlcheckError:
         # Too large to evaluate. The claim is then reported as unproved.
         return None
+    return found if found and (claim.statement.connected is None or found.is_connected) else None
 
 
 def obstacle(subject: Subject, output: DerivedOutput, wanted: Test) -> list[tuple[Span, str]]:
