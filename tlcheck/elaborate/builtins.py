@@ -8,30 +8,16 @@ from tlcheck import ir, limits
 from tlcheck.diagnostics import Mistake
 from tlcheck.elaborate import arithmetic
 from tlcheck.elaborate.functions import reads_graph
-from tlcheck.elaborate.scope import Instances, Scope
+from tlcheck.elaborate.scope import SIGNATURES, Instances, Scope
 from tlcheck.syntax import tree
 
 if TYPE_CHECKING:
     from tlcheck.elaborate.expressions import Expressions
 
-# A signature that ends in "…" takes one argument or more.
-_SIGNATURES = {
-    **dict.fromkeys((*ir.UNARY_BUILTINS, "total"), ("a",)),
-    **dict.fromkeys(("maximum", "minimum", "dot"), ("a", "b")),
-    **dict.fromkeys(("distinct", "pattern"), ("x", "y", "…")),
-    "concat": ("a", "b", "…"),
-    "component": ("a", "i"),
-    "bell": ("n",),
-    "distance": ("x", "y"),
-    "inverse": ("M", "x", "y"),
-    "eigmax": ("M",),
-    "spectral": ("f", "M", "x", "y"),
-}
-
 
 def builtin_call(expressions: Expressions, use: tree.Use, scope: Scope) -> ir.Expr:
     name, arguments = use.name.text, use.arguments or ()
-    signature = _SIGNATURES[name]
+    signature = SIGNATURES[name]
     fits = bool(arguments) if signature[-1] == "…" else len(arguments) == len(signature)
     if not fits or len(use.subscripts) != (name == "pattern"):
         usage = f"{name}{'[p]' if name == 'pattern' else ''}({', '.join(signature)})"

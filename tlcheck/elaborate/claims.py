@@ -41,3 +41,8 @@ def rival_of(statement: tree.Expect, constants: Collection[str]) -> Test | str:
             hint = did_you_mean(name.text, constants) or "List names declared with `const` above."
             raise Mistake("TL011", name.span, f"`{name.text}` is not a constant.", hint)
     return rival
+
+
+def is_ambiguous(name: str, test: Test) -> bool:
+    """Whether a test was written `k-WL`, which papers use for the folklore and the oblivious."""
+    return test.k >= 2 and name.upper() == f"{test.k}-WL"

@@ -10,10 +10,20 @@ from tlcheck import ir, limits
 from tlcheck.diagnostics import Mistake, Source, Span, did_you_mean
 from tlcheck.syntax import tree
 
-BUILTINS = frozenset(
-    {*ir.UNARY_BUILTINS, "maximum", "minimum", "concat", "dot", "total", "component", "bell"}
-    | {"distinct", "pattern", "distance", "inverse", "eigmax", "spectral"}
-)
+# A signature that ends in "…" takes one argument or more.
+SIGNATURES = {
+    **dict.fromkeys((*ir.UNARY_BUILTINS, "total"), ("a",)),
+    **dict.fromkeys(("maximum", "minimum", "dot"), ("a", "b")),
+    **dict.fromkeys(("distinct", "pattern"), ("x", "y", "…")),
+    "concat": ("a", "b", "…"),
+    "component": ("a", "i"),
+    "bell": ("n",),
+    "distance": ("x", "y"),
+    "inverse": ("M", "x", "y"),
+    "eigmax": ("M",),
+    "spectral": ("f", "M", "x", "y"),
+}
+BUILTINS = frozenset(SIGNATURES)
 
 
 class AlreadyReported(Exception):

@@ -17,7 +17,7 @@ from tlcheck.diagnostics import (
     SpecError,
     did_you_mean,
 )
-from tlcheck.elaborate.claims import rival_of
+from tlcheck.elaborate.claims import is_ambiguous, rival_of
 from tlcheck.elaborate.expressions import Expressions
 from tlcheck.elaborate.functions import plain_names
 from tlcheck.elaborate.scope import (
@@ -286,7 +286,8 @@ class Statements:
         if self.environment.default_dim_read:
             constants.add("dim")
         rival = rival_of(statement, constants)
-        if isinstance(rival, Test) and (k := rival.k) >= 2 and test.text.upper() == f"{k}-WL":
+        if isinstance(rival, Test) and is_ambiguous(test.text, rival):
+            k = rival.k
             self.warnings[test.span] = self.source.diagnostic(
                 "TL206",
                 test.span,

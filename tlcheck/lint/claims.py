@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 from tlcheck import ir
 from tlcheck.analysis.inclusion import Inclusion, Outputs, prove
 from tlcheck.budget import OutOfSteps
-from tlcheck.diagnostics import Diagnostic, Mistake, TlcheckError, listed
+from tlcheck.diagnostics import Diagnostic, Mistake, TlcheckError, listed, setting_text
 from tlcheck.lint.ceilings import REFUTED, UNPROVED, check_at_most, check_beats, described
-from tlcheck.lint.for_all import check_for_all, setting_text
+from tlcheck.lint.for_all import check_for_all
 from tlcheck.lint.rivals import rival_outputs
 from tlcheck.lint.rule import Subject
 from tlcheck.schemes.tests import Test

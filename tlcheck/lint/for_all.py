@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from itertools import count, islice, product
 
@@ -10,7 +10,7 @@ from tlcheck import ir
 from tlcheck.analysis import analyze
 from tlcheck.analysis.inclusion import Outputs
 from tlcheck.analysis.members import Member
-from tlcheck.diagnostics import Diagnostic, SpecError, listed
+from tlcheck.diagnostics import Diagnostic, SpecError, listed, setting_text
 from tlcheck.elaborate import elaborate
 from tlcheck.elaborate.family import polynomial
 from tlcheck.kernel import rounds
@@ -106,7 +106,3 @@ def _small_tuples(length: int) -> Iterator[tuple[int, ...]]:
     for largest in count(least):
         tuples = islice(product(range(least, largest + 1), repeat=length), 10_000)
         yield from sorted((each for each in tuples if largest in each), key=sum)
-
-
-def setting_text(values: Iterable[tuple[str, object]]) -> str:
-    return listed(f"{name} = {value}" for name, value in values)

@@ -8,9 +8,9 @@ from contextlib import suppress
 from tlcheck import ir
 from tlcheck.analysis.inclusion import Outputs, prove
 from tlcheck.budget import OutOfSteps
-from tlcheck.diagnostics import listed
+from tlcheck.diagnostics import listed, setting_text
 from tlcheck.lint.claims import rival_of
-from tlcheck.lint.for_all import best_for_all, first_unproved, setting_text
+from tlcheck.lint.for_all import best_for_all, first_unproved
 from tlcheck.lint.rule import Finding, Subject, rule
 from tlcheck.schemes.tests import Test
 from tlcheck.syntax import tree

@@ -11,12 +11,13 @@ from pathlib import Path
 from typing import Any
 
 from tlcheck.diagnostics import Diagnostic, InputError, Severity, Source, Span, did_you_mean
+from tlcheck.elaborate.claims import is_ambiguous
 from tlcheck.lint.catalogue import RULES, pages, why_not_a_rule
 from tlcheck.schemes.tests import Test, parse_test
 from tlcheck.syntax import read_source
 
-KEYS = ("select", "ignore", "exclude", "max")
 _EXAMPLES = {"select": '["TL2"]', "ignore": '["TL201"]', "exclude": '["drafts"]', "max": '"2-FWL"'}
+KEYS = tuple(_EXAMPLES)
 
 
 @dataclass(frozen=True)
@@ -202,9 +203,8 @@ class _Reader:
         self.diagnostics.append(diagnostic)
 
 
-def ambiguity(test: str) -> str | None:
+def ambiguity(name: str) -> str | None:
     """Advice for the name of a valid test, if the literature reads it in two ways."""
-    k = parse_test(test).k
-    if k < 2 or test.upper() != f"{k}-WL":
+    if not is_ambiguous(name, test := parse_test(name)):
         return None
-    return f"Write `{k}-FWL` for folklore, or `{k}-OWL` for the weaker oblivious test."
+    return f"Write `{test.k}-FWL` for folklore, or `{test.k}-OWL` for the weaker oblivious test."
