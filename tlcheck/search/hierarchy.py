@@ -33,12 +33,6 @@ def inclusion(lower: Test, upper: Test, arity: int) -> Simulation | None:
     return simulate(lower.view(_EVERYTHING, arity), upper.view(_EVERYTHING, arity))
 
 
-def lowest(tests: Iterable[Test], arity: int) -> tuple[Test, ...]:
-    """Those with no other below them."""
-    found = list(dict.fromkeys(test.on(arity) for test in tests))
-    return tuple(a for a in found if not any(a != b and is_within(b, a, arity) for b in found))
-
-
 def highest(tests: Iterable[Test], arity: int) -> tuple[Test, ...]:
     """Those with no other above them."""
     found = list(dict.fromkeys(test.on(arity) for test in tests))
