@@ -132,7 +132,7 @@ MUTATIONS = {
     "labels are symbols": (
         LowerReading,
         "_credit",
-        "if not self._wide or self._wide.arguments(others[0].expr) is None:",
+        "if others and not self._is_wide(others[0].expr):",
         "if False:",
         LINEAR,
     ),

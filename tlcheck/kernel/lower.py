@@ -6,7 +6,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from itertools import combinations
-from typing import Literal, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 from tlcheck import ir
 from tlcheck.ir.loops import Looped, subscript
@@ -17,8 +17,6 @@ from tlcheck.kernel.symbols import LOSSY, Factor, Product, Symbols, is_symbol, n
 from tlcheck.kernel.wide import WideLayers
 from tlcheck.schemes import scheme
 from tlcheck.schemes.scheme import ANYWHERE, EQUAL, STATES, Given, Leaf, Part, Sort, moved, relation
-
-LowerRule = Literal["arguments", "groups", "moves", "cases", "wide", "kept"]
 
 _INJECTIVE = ("exp", "tanh", "sigmoid", "leaky_relu", "elu")
 _MOST_SORTS = 400
@@ -42,11 +40,10 @@ _Found = TypeVar("_Found", Factor, Part, Leaf)
 
 
 class Source(NamedTuple):
-    """What a sort stands for, and the rules that gave its parts."""
+    """What a sort stands for, and how its parts were found."""
 
     expr: ir.Expr
     indices: tuple[ir.Index, ...]
-    rules: set[LowerRule]
     findings: Findings
 
 
@@ -66,7 +63,6 @@ class LowerReading:
         self._sorts: dict[object, Sort] = {}
         self._unread: dict[Sort, Callable[[], Iterable[Leaf]]] = {}
         self.numbers: dict[ir.Index, int] = {}
-        self._rules: set[LowerRule] = set()
 
     def view(self, outputs: Sequence[ir.Expr], arity: int) -> Sort:
         """What some outputs say together about a tuple of `arity` vertices, or about a graph."""
@@ -94,20 +90,15 @@ class LowerReading:
     def _fill(self, sort: Sort) -> frozenset[Leaf]:
         """The sort's own reads."""
         if leaves := self._unread.pop(sort, None):
-            outer, self._rules = (
-                self._rules,
-                self.sources[sort].rules if sort in self.sources else set(),
-            )
             self.cut_short |= len(self._sorts) > _MOST_SORTS
             sort.ways.append((scheme.read(() if self.cut_short else leaves()),))
-            self._rules = outer
         reads = (part for way in sort.ways for part in way if not part.hidden and not part.guards)
         return frozenset(leaf for part in reads for leaf in part.leaves if sort.kind == "colour")
 
     def _sort(self, expr: ir.Expr, indices: tuple[ir.Index, ...], values: list[ir.Expr]) -> Leaf:
         """The sort of a value that determines `values`."""
         key = ir.template(expr), len(indices)
-        source = Source(expr, indices, set(), {})
+        source = Source(expr, indices, {})
         leaf = self._lazy(
             key, self._variables(indices), lambda: self._shown(values, source.findings)
         )
@@ -246,10 +237,8 @@ class LowerReading:
     def _arguments(self, expr: ir.Expr) -> Sequence[ir.Expr] | None:
         """What an injective function was applied to."""
         if self._wide and (found := self._wide.arguments(expr)) is not None:
-            self._rules.add("wide")
             return found
         if isinstance(expr, ir.Apply) and is_symbol(expr):
-            self._rules.add("arguments")
             return expr.children
         match expr:
             case ir.Call():
@@ -295,8 +284,6 @@ class LowerReading:
             ):
                 product = product._replace(is_generic=False)
             groups.setdefault(frozenset(degrees.items()), []).append(product)
-        if len(products) > 1:
-            self._rules.add("groups")
         return list(groups.values())
 
     def _is_known(self, product: Product, known: set[Factor]) -> bool:
@@ -344,11 +331,8 @@ class LowerReading:
             return [], []
         if not product.term.bound and not conditions:
             return symbols + others, []
-        if others:
-            if not self._wide or self._wide.arguments(others[0].expr) is None:
-                return [], []
-            self._rules.add("wide")
-        self._rules.add("moves")
+        if others and not self._is_wide(others[0].expr):
+            return [], []
         leaves = [self._sort(f.expr, f.expr.free, [f.expr]) for f in symbols + others]
         return [], self._case(product.term.bound, conditions, leaves)
 
@@ -408,7 +392,6 @@ class LowerReading:
                     elif all(_holds(leaf, x, y, *side) for side in sides):
                         yield leaf
 
-        self._rules.add("cases")
         at = tuple(sorted({x, y}.union(*(leaf.at for leaf in one.leaves | other.leaves))))
         place = {variable: n for n, variable in enumerate(at)}
         key = (

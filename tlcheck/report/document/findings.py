@@ -72,7 +72,7 @@ class Findings:
             )
         elif finding.inner is not None:
             body = first.expr.children[-1]
-            each = self._all(Source(body, body.free, set(), finding.inner))
+            each = self._all(Source(body, body.free, finding.inner))
             reason = prose(
                 "The aggregator{of} determines the multiset of {body}{each} ({rule}).",
                 of=prose(" in {it}", it=tags(earlier)) * bool(earlier),
