@@ -123,11 +123,11 @@ def witness(analysis: Analysis, claim: ir.Claim, test: Test, seed: int) -> Input
     from tlcheck.separation import find_witness
 
     try:
-        found = find_witness(analysis, claim.output, test, claim.rounds, seed)
+        connected = claim.statement.connected is not None
+        return find_witness(analysis, claim.output, test, claim.rounds, seed, connected=connected)
     except TlcheckError:
         # Too large to evaluate. The claim is then reported as unproved.
         return None
-    return found if found and (claim.statement.connected is None or found.is_connected) else None
 
 
 def obstacle(subject: Subject, output: DerivedOutput, wanted: Test) -> list[tuple[Span, str]]:

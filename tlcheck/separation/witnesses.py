@@ -82,13 +82,20 @@ class LowerBound:
 
 
 def find_witness(
-    analysis: Analysis, output_name: str, test: Test, rounds: int | None = None, seed: int = 0
+    analysis: Analysis,
+    output_name: str,
+    test: Test,
+    rounds: int | None = None,
+    seed: int = 0,
+    *,
+    connected: bool = False,
 ) -> Witness | None:
     """Two inputs that the test cannot separate and that the output, as set, provably does.
 
     `rounds=None` is the test run until stable. None says only that no witness was found.
     """
-    return OutputSearch(analysis, analysis.output(output_name), seed).against(test, rounds)
+    search = OutputSearch(analysis, analysis.output(output_name), seed)
+    return search.against(test, rounds, connected=connected)
 
 
 def lower_bound(analysis: Analysis, output: DerivedOutput, seed: int = 0) -> LowerBound:
@@ -149,14 +156,22 @@ class OutputSearch(Search):
         self.output, self.analysis, self.members = output, analysis, Members(analysis, seed)
 
     def against(
-        self, test: Test, rounds: int | None, budget: int = BUDGET, deepens: bool = False
+        self,
+        test: Test,
+        rounds: int | None,
+        budget: int = BUDGET,
+        deepens: bool = False,
+        connected: bool = False,
     ) -> Witness | None:
         output, rival = self.output, Refinement(test, rounds)
         if output.bound is None or is_bounded_by(output, rival, as_set=not deepens):
             return None
         probes = partial(self.members.probes, [[output]], deepens)
         screen = UpperReading(self.analysis, [output]) if deepens else None
-        if not (found := self.find(probes, rival, len(output.free), budget, screen=screen)):
+        found = self.find(
+            probes, rival, len(output.free), budget, screen=screen, connected=connected
+        )
+        if not found:
             return None
         (name,), raised = found.probe.outputs, found.probe.raised
         return Witness(**vars(found.pair), output=name, test=test, rounds=rounds, constants=raised)
