@@ -50,16 +50,21 @@ def growth(large: Cost, small: Cost) -> str:
     return f"time {time_ratio(large, small)}, memory {large.megabytes / small.megabytes:.1f}x"
 
 
+def without_claims(spec: Path, folder: Path) -> Path:
+    """A copy for the baseline, which reads only the older forms of a claim."""
+    lines = spec.read_text(encoding="utf-8").splitlines(keepends=True)
+    copy = folder / spec.name
+    copy.write_text("".join(line for line in lines if not line.startswith("expect")), "utf-8")
+    return copy
+
+
 def zoo_rows() -> list[tuple[str, str, str, str]]:
     """The specs that take over a second, each beside the baseline where that is installed."""
     slow, baseline = [], os.environ.get("TLCHECK_BASELINE")
     for spec in sorted(SPECS.glob("*.tl")):
         if run([TLCHECK, "analyze", spec]).seconds > 1:
             with TemporaryDirectory() as folder:
-                # The baseline reads only the older forms of a claim.
-                lines = spec.read_text(encoding="utf-8").splitlines(keepends=True)
-                plain = Path(folder, spec.name)
-                plain.write_text("".join(line for line in lines if not line.startswith("expect")))
+                plain = without_claims(spec, Path(folder))
                 ours, old = costs(
                     *([t, "analyze", plain] for t in (TLCHECK, baseline or TLCHECK)), repeats=3
                 )

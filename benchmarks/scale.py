@@ -12,7 +12,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import networkx as nx
-from analysis import SPECS, TLCHECK, Cost, costs
+from analysis import SPECS, TLCHECK, Cost, costs, without_claims
 from refinement import timed
 
 from tlcheck.graphs import graph_colours
@@ -64,7 +64,7 @@ def many_graphs(folder: Path) -> Row:
     some = (nx.gnm_random_graph(n, n + 2, seed) for seed, n in enumerate(sizes))
     file = folder / "many.g6"
     file.write_bytes(b"".join(nx.to_graph6_bytes(graph, header=False) for graph in some) * 100)
-    arguments = ["eval", SPECS / "gin.tl", file, "--format", "json"]
+    arguments = ["eval", without_claims(SPECS / "gin.tl", folder), file, "--format", "json"]
     ours, *peer = costs(*([each, *arguments] for each in (TLCHECK, BASELINE) if each), repeats=1)
     time = faster(ours, *peer) if peer else f"{ours.seconds:.1f} CPU s"
     memory = " against ".join(f"{each.megabytes / 1024:.2f} GB" for each in (ours, *peer))
