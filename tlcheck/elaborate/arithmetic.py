@@ -5,7 +5,7 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable, Sequence
 from fractions import Fraction
-from functools import cache
+from functools import cache, lru_cache
 from math import isqrt
 
 from tlcheck import ir, limits
@@ -31,22 +31,22 @@ def _check_size(needed: int, span: Span) -> None:
 
 
 def add(operands: Sequence[ir.Expr], span: Span) -> ir.Expr:
-    _check_fold([term for o in operands for term in ir.terms_of(o)], operator.add, 0, span)
+    _check_fold([term for o in operands for term in ir.terms_of(o)], operator.add, span)
     return ir.add(operands)
 
 
 def mul(operands: Sequence[ir.Expr], span: Span) -> ir.Expr:
-    _check_fold([factor for o in operands for factor in ir.factors_of(o)], operator.mul, 1, span)
+    _check_fold([factor for o in operands for factor in ir.factors_of(o)], operator.mul, span)
     return ir.mul(operands)
 
 
 def _check_fold(
-    operands: list[ir.Expr], fold: Callable[[Fraction, Fraction], Fraction], unit: int, span: Span
+    operands: list[ir.Expr], fold: Callable[[Fraction, Fraction], Fraction], span: Span
 ) -> None:
     total = None
     for operand in operands:
         if isinstance(operand, ir.Const):
-            total = fold(Fraction(unit) if total is None else total, operand.value)
+            total = operand.value if total is None else fold(total, operand.value)
             _check_size(bits(total), span)
 
 
@@ -97,6 +97,7 @@ def completions(remaining: int, blocks: int = 0) -> int:
     return blocks * completions(remaining - 1, blocks) + completions(remaining - 1, blocks + 1)
 
 
+@lru_cache(maxsize=1 << 10)
 def equality_pattern(rank: int, indices: tuple[ir.Index, ...]) -> ir.Expr:
     """The indicator of the pattern at a position, from 0, in lexicographic order."""
     firsts: list[ir.Index] = []
