@@ -57,6 +57,42 @@ def test_a_bipartite_graph_whose_sides_share_no_number(read):
     assert read("a.edges", "% bip unweighted\n1 2\n3 2\n") == [path(3)]
 
 
+@pytest.mark.parametrize("count", [3, 300])
+@pytest.mark.parametrize(
+    ("titles", "row", "options"),
+    [
+        ("time,source,target", "{w},{u},{v}", {"ends": ["2", "3"]}),
+        ("weight\tu\tv", "{w}\t{u}\t{v}", {"ends": ["2", "3"]}),
+        ("head relation tail", "{u} {w} {v}", {"ends": ["1", "3"]}),
+        ("src, dst, graph_id", "{u},{v},7", {"ends": ["1", "2"], "graph_column": "3"}),
+    ],
+)
+def test_titles_in_a_comment_ask_for_the_columns(read, titles, row, options, count):
+    rows = [row.format(u=u, v=u + 1, w=1000 - u) for u in range(count)]
+    text = "\r\n".join(["\ufeff# made by hand", f"# {titles}", "", *rows])
+    with pytest.raises(InputError) as caught:
+        read("a.csv", text)
+    (diagnostic,) = caught.value.diagnostics
+    assert (diagnostic.code, diagnostic.line) == ("TL411", 2)
+    assert f"--ends {','.join(options['ends'])}" in diagnostic.hint
+    assert read("a.csv", text, edge_columns=[], **options) == [path(count + 1)]
+
+
+@pytest.mark.parametrize(
+    "comment",
+    ["source, target, weight", "target source w", "a weighted graph", "roads go from a to b"],
+)
+def test_other_comments_are_only_comments(read, comment):
+    assert read("a.csv", f"# {comment}\n0,1,.5\n1,2,.5", edge_columns=[]) == [path(3)]
+
+
+def test_commented_titles_that_reverse_the_arcs(read, refusal):
+    text = "# target,source\n0,1\n"
+    assert refusal("a.csv", text, directed=True) == ("TL411", 1)
+    as_written = Graph.from_edges(2, [(0, 1)], directed=True)
+    assert read("a.csv", text, directed=True, first_line="edge") == [as_written]
+
+
 def test_order_of_vertices(read):
     assert read("a.csv", "10,9\n9,2")[0].names == ("2", "9", "10")
     assert read("a.csv", "z,10\n10,a")[0].names == ("z", "10", "a")

@@ -94,7 +94,10 @@ def take_header(file: GraphFile, rows: Rows, options: Options) -> tuple[Layout, 
         could_be = all(words[j] and not is_number(words[j]) for j in usual)
         is_header = could_be and _is_header(file, line, titles, body, ends or usual)
     if not is_header:
-        return Layout(None, usual if given or words[0] else (0, 1), graph), rows
+        layout = Layout(None, usual if given or words[0] else (0, 1), graph)
+        if not given and not options.first_line and rows.lines[0] > 1:
+            _refuse_commented_titles(file, rows, layout, options)
+        return layout, rows
 
     if ends is None:
         message = "The titles do not say which two columns hold the vertices."
@@ -108,6 +111,27 @@ def take_header(file: GraphFile, rows: Rows, options: Options) -> tuple[Layout, 
     if options.graph_column is None:
         graph = _graph_column(file, line, titles, ends)
     return Layout(titles, ends, graph), body
+
+
+def _refuse_commented_titles(file: GraphFile, rows: Rows, layout: Layout, options: Options) -> None:
+    """`numpy.savetxt` writes its header as a comment, which could also be just a comment."""
+    above = "\n".join(file.text().split("\n", rows.lines[0] - 1)[:-1]).rstrip().split("\n")
+    words = re.findall(r'[^\s,;|"#%]+', above[-1].lower()[:1000])
+    free = [j for j in range(len(words)) if j != layout.graph]
+    if len(words) != len(rows.columns) or not (ends := _titled_ends(words, free, layout.ends)):
+        return
+    source, target = (words[j] for j in ends)
+    if not (
+        (_SOURCE.fullmatch(source) and _TARGET.fullmatch(target)) or _are_a_pair(source, target)
+    ):
+        return
+    graphs = [j for j in free if options.graph_column is None and _GRAPH.fullmatch(words[j])]
+    if graphs or (ends != layout.ends and (options.directed or ends[::-1] != layout.ends)):
+        settings = f"--ends {ends[0] + 1},{ends[1] + 1}"
+        settings += f" --graph-column {graphs[0] + 1}" if graphs else ""
+        message = "This comment could be the header, and would then give another graph."
+        hint = f"If it is, use `{settings}`. If not, use `--first-line edge`."
+        raise file.error(len(above), "TL411", message, hint)
 
 
 def _titled_ends(
