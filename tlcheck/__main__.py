@@ -18,7 +18,8 @@ def run() -> None:
     if signal.getsignal(signal.SIGINT) != signal.SIG_IGN:
         signal.signal(signal.SIGINT, interrupt)
     # The passes make many small objects and few cycles; eager collection doubles their time.
-    gc.set_threshold(200_000)
+    # `analyze` needs nearly all of them until a file is done, and collects between files.
+    gc.set_threshold(5_000_000 if sys.argv[1:2] == ["analyze"] else 200_000)
     try:
         from tlcheck.cli import main
 
