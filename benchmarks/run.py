@@ -3,10 +3,15 @@
 from __future__ import annotations
 
 from argparse import ArgumentParser
+from concurrent.futures import ProcessPoolExecutor
 from importlib import import_module
 from pathlib import Path
 
 PARTS = ("analysis", "treewidth", "refinement", "finer", "evaluation", "importing", "scale")
+
+
+def rows_of(part: str, data: Path) -> list[tuple[str, ...]]:
+    return list(import_module(part).rows(data))
 
 
 def main() -> None:
@@ -15,9 +20,11 @@ def main() -> None:
     parser.add_argument("--only", choices=PARTS, action="append", help="run just this part")
     options = parser.parse_args()
     print("| work | beside | measured | mark |\n|---|---|---|---|")
-    for part in options.only or PARTS:
-        for row in import_module(part).rows(options.data):
-            print(f"| {' | '.join(row)} |", flush=True)
+    # A command's peak memory starts at that of its parent, so each part gets a fresh process.
+    with ProcessPoolExecutor(1, max_tasks_per_child=1) as pool:
+        for part in options.only or PARTS:
+            for row in pool.submit(rows_of, part, options.data).result():
+                print(f"| {' | '.join(row)} |", flush=True)
 
 
 if __name__ == "__main__":
