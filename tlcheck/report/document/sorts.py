@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from itertools import combinations, count, islice
+from itertools import count, islice
 
 from tlcheck.report.document.formula import (
     Delimiter,
@@ -107,12 +107,15 @@ class Sorts:
         """Whole atomic types are written as such, and an atom that the guards fix is left out."""
         left, found = set(part.leaves), []
         present = sorted({v for leaf in left if not leaf.sort.ways for v in leaf.at})
-        for size in range(min(len(present), 4), 1, -1):
-            for some in combinations(present, size):
-                atoms = set(self._given.atomic_type(*some))
-                if atoms <= part.leaves and any(len(atom.at) > 1 for atom in atoms & left):
-                    found.append((Symbol("atp", "word"), *fenced(self._at(some, at))))
-                    left -= atoms
+        whole: list[tuple[int, ...]] = [(v,) for v in present]
+        for some in whole:
+            longer = ((*some, v) for v in present if v > some[-1] and len(some) < 4)
+            whole += [own for own in longer if part.leaves >= set(self._given.atomic_type(*own))]
+        for some in sorted(whole, key=len, reverse=True):
+            atoms = set(self._given.atomic_type(*some))
+            if any(len(atom.at) > 1 for atom in atoms & left):
+                found.append((Symbol("atp", "word"), *fenced(self._at(some, at))))
+                left -= atoms
         masks: dict[tuple[int, ...], int] = {guard[:2]: guard.mask for guard in part.guards}
         for leaf in sorted(left):
             mask = masks.get(leaf.at, ANYWHERE)
