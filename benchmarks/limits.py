@@ -34,6 +34,24 @@ def edges(pairs: list[tuple[int, int]]) -> str:
     return " * ".join(f"E(x{a}, x{b})" for a, b in pairs)
 
 
+def grid(width: int, height: int) -> str:
+    size = width * height
+    pairs = [(n, m) for n in range(size) for m in (n + 1, n + width) if m < size]
+    return summed(size, edges([(n, m) for n, m in pairs if m % width or m > n + 1]))
+
+
+def folklore_network(k: int) -> str:
+    own = [f"x{n}" for n in range(k)]
+    at = ", ".join(own)
+    atoms = ", ".join(f"[{a} = {b}], E({a}, {b})" for a, b in combinations(own, 2))
+    swapped = ", ".join(f"H[t-1]({at.replace(index, 'w')})" for index in own)
+    return (
+        f"const T = 2\nfn f, g\nH[0]({at}) = f[0]({atoms})\n"
+        f"for t in 1..T {{ H[t]({at}) = f[t](H[t-1]({at}), sum w: g[t]({swapped})) }}\n"
+        f"G = sum {at}: H[T]({at})"
+    )
+
+
 def on_graphs(title: str, name: str, text: str, test: str = "CR") -> Case:
     return Case(title, 2, "", ("separate", "--test", test, name), (name, text))
 
@@ -41,9 +59,6 @@ def on_graphs(title: str, name: str, text: str, test: str = "CR") -> Case:
 def cases() -> list[Case]:
     chain = "def f0(v) = v\n" + "".join(f"def f{n + 1}(v) = f{n}(f{n}(v))\n" for n in range(60))
     squares = "for t in 1..30 { A[t](x, y) = sum z: A[t-1](x, z) * A[t-1](z, y) }"
-    grid = [
-        (n, m) for n in range(400) for m in (n + 1, n + 20) if m < 400 and (m % 20 or m > n + 1)
-    ]
     empty = ":~@~~\n"  # 8,191 vertices and no edge, in sparse6
     return [
         Case("a spec of 5 MB", 2, "#" * 5_000_000),
@@ -68,7 +83,9 @@ def cases() -> list[Case]:
         Case("a dimension of 10^9", 1, "vector b : 10^9\nH = b"),
         Case("`distinct` of 100 indices", 1, summed(100, "distinct(ALL)")),
         Case("budget: `distinct` of 64 indices", 0, summed(64, "distinct(ALL)")),
-        Case("budget: a 20 x 20 grid", 0, summed(400, edges(grid))),
+        Case("budget: a 20 x 20 grid", 0, grid(20, 20)),
+        Case("budget: a ladder of 50 rungs", 0, grid(2, 50), ("analyze", "--explain", "spec.tl")),
+        Case("budget: a folklore network on 6 indices", 0, folklore_network(6)),
         Case(
             "budget: an induced pattern on 10 vertices",
             0,

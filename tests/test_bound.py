@@ -163,6 +163,26 @@ def test_finer_tests_that_are_not_tried_count_as_cut_short(channels):
     assert (family.at_most, family.search_complete) == (("2-FWL",), channels <= 24)
 
 
+def test_a_simulation_of_a_large_pattern_is_cut_short():
+    rows = [[f"v{i}_{j}" for j in range(30)] for i in range(3)]
+    edges = (
+        f"E({a}, {b})" for line in (*rows, *zip(*rows, strict=True)) for a, b in pairwise(line)
+    )
+    text = f"G = sum {', '.join(name for row in rows for name in row)}: {' * '.join(edges)}"
+    family = tlcheck.analyze(tlcheck.parse(text)).outputs[0].family
+    # A grid with three rows has treewidth 3.
+    assert (family.at_most, family.search_complete) == (("3-FWL",), False)
+
+
+def test_a_lower_bound_among_many_equalities_is_cut_short():
+    names = [f"v{n}" for n in range(10)]
+    equalities = ", ".join(f"[{a} = {b}]" for a, b in combinations(names, 2))
+    text = f"fn f\nG = sum {', '.join(names)}: f({equalities})"
+    family = tlcheck.analyze(tlcheck.parse(text)).outputs[0].family
+    # It sees only the number of vertices.
+    assert (family.at_most, family.at_least, family.search_complete) == (("CR",), (), False)
+
+
 def test_a_search_that_is_cut_short_says_so_and_stays_sound(monkeypatch):
     monkeypatch.setattr("tlcheck.analysis.provers.STEPS_FOR_A_SUM", 2000)
     names = [f"v{n}" for n in range(24)]

@@ -26,6 +26,9 @@ RANDOM = "random Z\nH(x) = sum y in N(x): Z(y)\n"
         (TRIANGLES + "Z = relu(T) - relu(-T) - T\nexpect Z > 1-WL", ["TL102"]),
         (RANDOM + "expect H <= 9-FWL", ["TL102"]),
         (RANDOM + "expect H > CR", ["TL102"]),
+        # These tests are too large to write down as schemes.
+        (WALKS + "G = sum x: H(x)\nexpect G >= 9999-FWL", ["TL102"]),
+        (WALKS + "Pair(x, y) = H(x) * H(y)\nexpect Pair >= 30-FWL", ["TL102"]),
     ],
 )
 def test_verdict(project, text, codes):

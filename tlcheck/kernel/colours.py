@@ -27,6 +27,10 @@ from tlcheck.schemes.scheme import (
 
 Context = frozenset[Leaf]
 
+# A sort on k places can have k^k reads, and a move for each partition of its variables. So past
+# a few places, the work of finding them is limited.
+_FEW_PLACES, _MOST_WORK = 3, 10**7
+
 
 class Colours:
     """The reads and moves of every sort below `root`, closed under the rules.
@@ -40,6 +44,8 @@ class Colours:
         self.moves: dict[Sort, list[Part]] = {}
         self.walks: set[tuple[Sort, Part]] = set()
         """The moves that the walk rule gave."""
+        self._work_left, self.cut_short = _MOST_WORK, False
+        """Whether some reads or moves are left out. Those that are found hold all the same."""
         sorts = sorts_below(root)[::-1]
         for sort in sorts:
             (parts,) = sort.ways
@@ -50,7 +56,8 @@ class Colours:
         size = 0
         while size < (size := sum(map(len, [*self.reads.values(), *self.moves.values()]))):
             for sort in sorts:
-                self.reads[sort] |= self.closure(self.reads[sort])
+                if self._affords(sort.arity, 10 * self.reach(self.reads[sort])):
+                    self.reads[sort] |= self.closure(self.reads[sort])
                 for part in [*self._picked(sort), *(self._walked(sort) if connected else ())]:
                     self._add(sort, part)
 
@@ -59,9 +66,22 @@ class Colours:
         found = (_reads_at(self.reads[s], at) for s, at in leaves if s in self.reads)
         return leaves.union(*found)
 
+    def reach(self, leaves: frozenset[Leaf]) -> int:
+        """How many leaves `closure` looks at."""
+        return len(leaves) + sum(len(self.reads.get(leaf.sort, ())) for leaf in leaves)
+
     def shown(self, part: Part) -> Context:
         """What a move shows of each tuple that it takes in."""
         return self.closure(part.leaves) | assumed(part.guards)
+
+    def _affords(self, places: int, work: int) -> bool:
+        if places <= _FEW_PLACES:
+            return True
+        if work > self._work_left:
+            self.cut_short = True
+            return False
+        self._work_left -= work
+        return True
 
     def _add(self, sort: Sort, part: Part) -> None:
         if part.hidden:
@@ -84,6 +104,10 @@ class Colours:
     def _picked(self, sort: Sort) -> Iterator[Part]:
         """From a move that shows whether w is z, the tuples in which it is."""
         for part in self.moves[sort]:
+            size = sort.arity + len(part.hidden)
+            work = self.reach(part.leaves) + 3 * len(part.guards) + len(self.moves[sort])
+            if not self._affords(size - 1, (10 + len(part.hidden) * size) * work):
+                continue
             shown = self.shown(part)
             for w in part.hidden:
                 for z in (*range(sort.arity), *part.hidden):

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from itertools import product
 
+from tlcheck.budget import OutOfSteps
 from tlcheck.diagnostics import did_you_mean
 from tlcheck.schemes.scheme import (
     ADJACENT,
@@ -19,6 +20,8 @@ from tlcheck.schemes.scheme import (
     read,
     sort_of,
 )
+
+_MOST_PLACES, _MOST_DRAWN = 32, 10_000
 
 
 @dataclass(frozen=True)
@@ -62,7 +65,12 @@ class Test:
         return _sorts(self, given)
 
     def view(self, given: Given, arity: int) -> Sort:
-        """What it says about a graph with a tuple of `arity` vertices, as one sort."""
+        """What it says about a graph with a tuple of `arity` vertices, as one sort.
+
+        Raises OutOfSteps if that sort is too large for any search.
+        """
+        if self.k > _MOST_PLACES or arity**self.arity > _MOST_DRAWN:
+            raise OutOfSteps
         return _view(self, given, arity)
 
 

@@ -15,6 +15,8 @@ from tlcheck.kernel.simulation import Inference, Judgement, Move, Simulation, Sp
 from tlcheck.schemes.scheme import APART, FORGOTTEN, Part, Sort, variables
 
 STEPS_FOR_A_SIMULATION = 20_000
+# A step is a rule that is tried. Its work, in leaves and guards looked at, grows with the goal.
+_WORK_FOR_A_STEP = 1000
 _DEEPEST = 700
 _SMALL_CONTEXT = 60
 
@@ -31,10 +33,15 @@ def simulate(
     Calls with the same `memory` share what they learn, so they must agree on `connected`. Raises
     OutOfSteps when the search is cut short, and Rejected when it has a bug.
     """
-    colours, memory = colours_of(upper, connected), [] if memory is None else memory
+    colours = colours_of(upper, connected)
+    if memory is None or colours.cut_short:
+        # What was learnt from other colours may use a move that these lack.
+        memory = []
     memory += [] if memory else [Simulator(colours)]
     memory[0].colours = colours
     certificate = memory[0].certificate(lower, budget or Budget(STEPS_FOR_A_SIMULATION))
+    if certificate is None and colours.cut_short:
+        raise OutOfSteps
     return None if certificate is None else kernel.check(lower, colours, certificate)
 
 
@@ -57,7 +64,7 @@ class Simulator:
         """The judgements that are being tried, and whether anything has leaned on each."""
         self._moves: dict[Context, list[tuple[Move, Part]]] = {}
         self._width = 0
-        self._budget = Budget(0)
+        self._budget = self._work = Budget(0)
 
     def certificate(self, lower: Sort, budget: Budget) -> dict[Judgement, Inference] | None:
         needed = kernel.claim(lower, self.colours)
@@ -68,6 +75,8 @@ class Simulator:
 
     def proves(self, judgements: list[Judgement], budget: Budget) -> bool:
         self._budget, mark = budget, len(self._trail)
+        # Colours that were cut short are large, and so is the work of looking at each.
+        self._work = Budget(budget.left * _WORK_FOR_A_STEP // (10 if self.colours.cut_short else 1))
         self._width = max(sort.arity for sort in self.colours.moves)
         try:
             return self._all_hold(judgements)
@@ -107,7 +116,10 @@ class Simulator:
         if len(self._open) > _DEEPEST:
             raise OutOfSteps
         self._open[judgement] = False
+        work = (len(goal.leaves) + len(goal.guards)) * (10 + len(goal.hidden)) + len(context)
+        self._work.spend(work)
         for rule in self.candidates(judgement):
+            self._work.spend(work)
             self._budget.spend(1 + max(0, len(context) - _SMALL_CONTEXT) // 20)
             premises = kernel.premises(self.colours, judgement, rule)
             if premises is not None and self._all_hold(premises):
@@ -140,8 +152,10 @@ class Simulator:
         moves, ties = self._moves_of(context), _ties(goal)
         for move, _ in moves:
             for placed in permutations(goal.hidden, len(move.placed)):
+                self._work.spend(len(placed))
                 fits = len(placed) > 1 or ties.widths[placed[0]] <= self._width
                 if fits and all(ties.ends[w].issubset(move.colour.at) for w in placed):
+                    self._work.spend(10 + 2 * len(goal.guards) + len(move.part.leaves))
                     part = instance(move.colour, move.part, placed)
                     if part and kernel.implies(goal, part):
                         yield Move(move.colour, move.part, placed)
@@ -165,6 +179,7 @@ class Simulator:
                     hidden = tuple(range(first, first + len(own.hidden)))
                     part = instance(colour, own, hidden)
                     if part and all(guard.x != FORGOTTEN for guard in part.guards):
+                        self._work.spend(20 + self.colours.reach(part.leaves) + len(found) // 2)
                         shown = part._replace(leaves=self.colours.shown(part) - context)
                         found.append((Move(colour, own, hidden), shown))
             found.sort(key=lambda each: (-len(each[1].leaves), len(each[1].guards)))
