@@ -142,6 +142,14 @@ def test_a_claim_against_another_spec(project, text, claim, expected):
     assert project.codes("new", "--select", "TL21") == (int(bool(expected)), expected)
 
 
+def test_a_spec_is_within_its_copy_where_its_test_is_too_large(project):
+    edges = ", ".join(f"E(y, {index})" for index in "abcdeg")
+    text = f"fn f\nH(a, b, c, d, e, g) = sum y: f({edges})\n"
+    project.write("copy.tl", text)
+    project.write("model.tl", text + 'expect H <= "copy.tl"')
+    assert project.codes("model.tl") == (0, [])
+
+
 @pytest.mark.parametrize(
     ("other", "says"),
     [

@@ -118,7 +118,7 @@ def _below_spec(left: Test | Outputs | Sort, right: Outputs, arity: int) -> Incl
     given = right.readings.given
     names = right.line or tuple([output.name for output in right.outputs])
     # The schemes that are at least the left side, each with the proof of that.
-    above: list[tuple[Sort, Inclusion]] = []
+    above: list[tuple[Test | Sort, Inclusion]] = []
     if isinstance(left, Outputs):
         own = left.readings.given
         shared = _shared_inputs(own, given)
@@ -126,16 +126,16 @@ def _below_spec(left: Test | Outputs | Sort, right: Outputs, arity: int) -> Incl
         if is_given and own.directed <= given.directed:
             for test in dict.fromkeys(t for each in left.members for t in each.lowest):
                 if proof := _spec_below_test(left, test, arity):
-                    above.append((test.on(arity).view(given, arity), proof._replace(through=test)))
+                    above.append((test, proof._replace(through=test)))
         if own.directed == given.directed and (view := _upper_view(left, arity)) is not None:
             above.append((scheme.with_atoms(view, shared), Inclusion()))
     else:
-        view = left.on(arity).view(given, arity) if isinstance(left, Test) else left
-        above.append((view, Inclusion()))
+        above.append((left, Inclusion()))
     is_cut_short = False
     for connected, wide in CONDITIONS:
-        for view, start in above:
+        for each, start in above:
             try:
+                view = each.on(arity).view(given, arity) if isinstance(each, Test) else each
                 if found := reached(view, right.readings, names, connected, wide):
                     return _followed_by(start, found)
             except OutOfSteps:
