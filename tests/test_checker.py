@@ -14,13 +14,16 @@ from test_placements import Trial
 
 import tlcheck
 from tlcheck.analysis import members, placement
+from tlcheck.budget import Budget, OutOfSteps
 from tlcheck.ir.polynomials import Polynomial
 from tlcheck.ir.products import Term
 from tlcheck.kernel import Rejected, bounds, rounds, simulation
 from tlcheck.kernel.bounds import Bounds, Induction
+from tlcheck.kernel.colours import Colours
 from tlcheck.kernel.counting import Cases, Order, gathered, replay
 from tlcheck.kernel.simulation import Move, Split, Unfold, Weaken
 from tlcheck.kernel.summands import Summands
+from tlcheck.schemes.scheme import Given
 from tlcheck.schemes.tests import parse_test
 from tlcheck.search import hierarchy, induction, orders
 from tlcheck.search.orders import Orders
@@ -353,3 +356,20 @@ def test_an_altered_simulation_is_rejected_or_still_a_proof(name):
                         assert is_well_founded(
                             simulation.check(proof.lower, proof.colours, rules | {judgement: other})
                         )
+
+
+@pytest.mark.parametrize("name", ["SSWL", "2-FWL", "3-LWL"])
+def test_colours_that_are_cut_short_give_less_and_refute_nothing(monkeypatch, name):
+    root = parse_test(name).view(Given(), 0)
+    whole = Colours(root)
+    monkeypatch.setattr("tlcheck.kernel.colours._FEW_PLACES", 0)
+    monkeypatch.setattr("tlcheck.kernel.colours._MOST_WORK", 300)
+    cut = Colours(root)
+    assert cut.cut_short and not whole.cut_short
+    for sort, reads in cut.reads.items():
+        assert reads <= whole.reads[sort] and set(cut.moves[sort]) <= set(whole.moves[sort])
+    # No test of a lower dimension determines 4-FWL.
+    stronger = parse_test("4-FWL").view(Given(), 0)
+    assert Simulator(whole).certificate(stronger, Budget(20_000)) is None
+    with pytest.raises(OutOfSteps):
+        Simulator(cut).certificate(stronger, Budget(20_000))

@@ -40,8 +40,6 @@ def simulate(
     memory += [] if memory else [Simulator(colours)]
     memory[0].colours = colours
     certificate = memory[0].certificate(lower, budget or Budget(STEPS_FOR_A_SIMULATION))
-    if certificate is None and colours.cut_short:
-        raise OutOfSteps
     return None if certificate is None else kernel.check(lower, colours, certificate)
 
 
@@ -68,7 +66,11 @@ class Simulator:
 
     def certificate(self, lower: Sort, budget: Budget) -> dict[Judgement, Inference] | None:
         needed = kernel.claim(lower, self.colours)
-        return self._rules if needed is not None and self.proves(needed, budget) else None
+        if needed is not None and self.proves(needed, budget):
+            return self._rules
+        if self.colours.cut_short:
+            raise OutOfSteps
+        return None
 
     def rule_of(self, judgement: Judgement) -> Inference | None:
         return self._rules.get(judgement)
