@@ -19,7 +19,7 @@ def run() -> None:
         signal.signal(signal.SIGINT, interrupt)
     # The passes make many small objects and few cycles; eager collection doubles their time.
     # `analyze` needs nearly all of them until a file is done, and collects between files.
-    gc.set_threshold(5_000_000 if sys.argv[1:2] == ["analyze"] else 200_000)
+    gc.set_threshold(5_000_000 if sys.argv[1:2] in (["analyze"], ["analyse"]) else 200_000)
     try:
         from tlcheck.cli import main
 
